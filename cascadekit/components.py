@@ -1,0 +1,124 @@
+"""Parameters and learned state: the optional base classes, and what the framework reads from any component."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cache
+from types import MappingProxyType
+from typing import Any, get_type_hints
+
+import msgspec
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from cascadekit.errors import ConfigError, InputError, NotFittedError
+from cascadekit.scene import Scene
+from cascadekit.windows import Windows
+
+# As in `count: Annotated[int, Limits(ge=1, le=1000)]`.
+Limits = msgspec.Meta
+
+
+class Component:
+    """Base for dataclasses that check their parameters against their annotations when built.
+
+    A subclass may name parameters in `settings`. They belong to a machine, as a path or a device does, so model
+    files never hold them and `load` takes them as keywords.
+    """
+
+    def __post_init__(self) -> None:
+        for name, value in checked_parameters(type(self), parameters(self)).items():
+            object.__setattr__(self, name, value)
+
+
+class Learner(Component):
+    """Base for components that learn. `fit` assigns `state`, and model files store it."""
+
+    state: Mapping[str, np.ndarray] = MappingProxyType({})
+
+    def learned(self, name: str, shape: tuple[int | None, ...], dtype: DTypeLike = np.float32) -> np.ndarray:
+        """Return one learned array, checked because it may come from a file. None in `shape` allows any length."""
+        owner = type(self).__name__
+        if not self.state:
+            raise NotFittedError(f"{owner} has not been fitted: train the cascade first")
+        array = self.state.get(name)
+        if array is None or array.dtype != dtype or not _fits(array.shape, shape):
+            found = "missing" if array is None else f"{array.dtype} {array.shape}"
+            raise InputError(f"{owner} needs its array {name!r} as {np.dtype(dtype)} {shape}, but it is {found}")
+        return array
+
+
+@dataclass(frozen=True)
+class FunctionFeature:
+    """Lets a plain function of scene and windows serve as a feature."""
+
+    function: Callable[[Scene, Windows], ArrayLike]
+
+    def compute(self, scene: Scene, windows: Windows) -> ArrayLike:
+        return self.function(scene, windows)
+
+
+def origin(component: object) -> Any:
+    """Return the class or function that defines a component."""
+    return component.function if isinstance(component, FunctionFeature) else type(component)
+
+
+def label(component: object) -> str:
+    """Return a component's name for messages and timings."""
+    defined = origin(component)
+    return getattr(defined, "__name__", type(defined).__name__)
+
+
+@cache
+def signature(factory: Any) -> Mapping[str, inspect.Parameter]:
+    """Return the named parameters of a component's class. A plain function has none."""
+    found = inspect.signature(factory).parameters if inspect.isclass(factory) else {}
+    return {name: p for name, p in found.items() if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)}
+
+
+def parameters(component: object) -> dict[str, Any]:
+    """Return the arguments that build a component, which it keeps as attributes of the same names."""
+    names = signature(origin(component))
+    if missing := [name for name in names if not hasattr(component, name)]:
+        raise ConfigError(f"{label(component)} must keep its parameter {missing[0]!r} as an attribute")
+    return {name: getattr(component, name) for name in names}
+
+
+def state_of(component: object) -> dict[str, np.ndarray]:
+    """Return what a component has learned, if anything."""
+    return {name: np.asarray(array, order="C") for name, array in getattr(component, "state", {}).items()}
+
+
+def checked_parameters(factory: Any, values: Mapping[str, Any]) -> dict[str, Any]:
+    """Convert plain values to the types that `factory` declares, or say which one is wrong."""
+    known = signature(factory)
+    checked = {}
+    for name, value in values.items():
+        if name not in known:
+            raise ConfigError(f"{factory.__name__} has no parameter {name!r}; known: {', '.join(known) or 'none'}")
+        try:
+            plain = value.item() if isinstance(value, np.generic) else value
+            checked[name] = msgspec.convert(plain, _hints(factory).get(name, Any))
+            _reject_ignored_keys(value, checked[name])
+        except msgspec.ValidationError as error:
+            raise ConfigError(f"{factory.__name__}: bad value {value!r} for {name!r}: {error}") from None
+    return checked
+
+
+@cache
+def _hints(factory: Any) -> dict[str, Any]:
+    annotated = factory if hasattr(factory, "__dataclass_fields__") else factory.__init__
+    return get_type_hints(annotated, include_extras=True)
+
+
+def _reject_ignored_keys(given: Any, converted: Any) -> None:
+    """msgspec drops unknown keys when it fills a nested dataclass, which would hide a typing error."""
+    if isinstance(given, list | tuple) and isinstance(converted, list | tuple):
+        for pair in zip(given, converted, strict=True):
+            _reject_ignored_keys(*pair)
+    elif isinstance(given, Mapping) and hasattr(converted, "__dataclass_fields__"):
+        checked_parameters(type(converted), given)
+
+
+def _fits(shape: tuple[int, ...], wanted: tuple[int | None, ...]) -> bool:
+    return len(shape) == len(wanted) and all(want in (None, have) for have, want in zip(shape, wanted, strict=True))

@@ -1,0 +1,38 @@
+"""One image of a dataset, with its objects."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from cascadekit.arrays import Floats, Pixels
+from cascadekit.images import read_image
+
+
+@dataclass(frozen=True, eq=False)
+class Example:
+    """An annotated image.
+
+    Attributes:
+        id: The dataset's id for it.
+        path: The image file.
+        size: Width and height of the pixels that `image` returns.
+        boxes: (N, 4) float32 boxes of its objects in those pixels, 0-based and half-open. Crowds are not among them.
+        labels: Each object's class name.
+        difficult: Each object's flag.
+        truncated: Each object's flag.
+        exif: Whether the boxes were drawn with the file's EXIF orientation applied.
+    """
+
+    id: str | int
+    path: Path
+    size: tuple[int, int]
+    boxes: Floats = field(default_factory=lambda: np.empty((0, 4), np.float32))
+    labels: tuple[str, ...] = ()
+    difficult: tuple[bool, ...] = ()
+    truncated: tuple[bool, ...] = ()
+    exif: bool = True
+
+    def image(self) -> Pixels:
+        """Read the pixels."""
+        return read_image(self.path, exif=self.exif)

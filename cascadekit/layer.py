@@ -1,0 +1,111 @@
+"""One layer of a cascade: features, a ranker, perhaps a refiner, and selectors."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Annotated, Any
+
+import numpy as np
+
+from cascadekit import contracts
+from cascadekit.arrays import Floats
+from cascadekit.components import Component, FunctionFeature, Limits, checked_parameters, label
+from cascadekit.errors import ConfigError
+from cascadekit.interfaces import Feature, Ranker, Refiner, Selector
+from cascadekit.ordering import best_first
+from cascadekit.scene import Scene
+from cascadekit.windows import SCORE, Windows
+
+
+@dataclass(frozen=True)
+class Sampling(Component):
+    """Which of an image's windows a layer is trained on.
+
+    Attributes:
+        best: So many with the highest overlap are all kept.
+        rest: So many of the others are drawn at random, and weighted to stand for them all.
+    """
+
+    best: Annotated[int, Limits(ge=0)] = 1000
+    rest: Annotated[int, Limits(ge=1)] = 4000
+
+
+@dataclass
+class Layer:
+    """Scores the windows that reach it and lets the best through.
+
+    Attributes:
+        features: Features, or plain functions of scene and windows. Their columns are joined in this order.
+        ranker: Without one, the windows keep the scores that they came with, or else their order.
+        selectors: Applied in turn; the last one gets the budget. Without any, the highest scores go on.
+        refiner: Moves the windows after they are scored. The ranker is trained on the overlaps after the move.
+        budget: The most windows that leave the layer.
+        sampling: The windows to train on.
+    """
+
+    features: Sequence[Any] = ()
+    ranker: Ranker | None = None
+    selectors: Sequence[Selector] = ()
+    refiner: Refiner | None = None
+    budget: Annotated[int, Limits(ge=1)] | None = None
+    sampling: Sampling = field(default_factory=Sampling)
+
+    def __post_init__(self) -> None:
+        self.features = [_as_feature(feature) for feature in self.features]
+        self.selectors = list(self.selectors)
+        vars(self).update(checked_parameters(Layer, {"budget": self.budget, "sampling": self.sampling}))
+        for _, kind, component in self.components():
+            contracts.require(kind, component)
+        if self.features and self.ranker is None and self.refiner is None:
+            raise ConfigError("a layer with features needs a ranker or a refiner to use them")
+        if self.ranker is not None and not self.features:
+            raise ConfigError("a layer with a ranker needs at least one feature")
+
+    def components(self) -> list[tuple[str, str, Any]]:
+        """Return each component's place in the layer, its kind and the component."""
+        single = {"ranker": self.ranker, "refiner": self.refiner}
+        return [
+            *((f"features/{index}", "feature", feature) for index, feature in enumerate(self.features)),
+            *((kind, kind, component) for kind, component in single.items() if component is not None),
+            *((f"selectors/{index}", "selector", selector) for index, selector in enumerate(self.selectors)),
+        ]
+
+    def columns(self, scene: Scene, windows: Windows, name: str = "layer") -> Floats:
+        """Return all the features' values, side by side."""
+        parts = []
+        for feature in self.features:
+            with scene.stopwatch.stage(f"{name}/{label(feature)}"):
+                parts.append(contracts.compute(feature, scene, windows))
+        if len(parts) == 1:
+            return parts[0]
+        return np.concatenate(parts, axis=1) if parts else np.empty((len(windows), 0), np.float32)
+
+    def apply(self, scene: Scene, windows: Windows, top: int | None = None, name: str = "layer") -> Windows:
+        """Return the survivors, best first, with their scores as a column. `top` stops the last selector early."""
+        if not len(windows):
+            return windows.with_columns(score=np.empty(0, np.float32))
+        stage = scene.stopwatch.stage
+        columns = self.columns(scene, windows, name)
+        if self.ranker is not None:
+            with stage(f"{name}/{label(self.ranker)}"):
+                scores = contracts.score(self.ranker, columns)
+        else:
+            scores = windows.columns.get(SCORE, -np.arange(len(windows), dtype=np.float32))
+        if self.refiner is not None:
+            with stage(f"{name}/{label(self.refiner)}"):
+                windows = contracts.refine(self.refiner, scene, windows, columns)
+        budget = min(limit for limit in (len(windows), self.budget, top) if limit is not None)
+        for remaining, selector in zip(reversed(range(len(self.selectors))), self.selectors, strict=True):
+            with stage(f"{name}/{label(selector)}"):
+                allowed = len(windows) if remaining else min(budget, len(windows))
+                rows, scores = contracts.select(selector, scene, windows, scores, allowed)
+                windows = windows.take(rows)
+        if not self.selectors:
+            rows = best_first(scores, budget)
+            windows, scores = windows.take(rows), scores[rows]
+        return windows.with_columns(score=scores)
+
+
+def _as_feature(feature: Any) -> Feature:
+    is_function = callable(feature) and not hasattr(feature, "compute")
+    wrapped: Feature = FunctionFeature(feature) if is_function else feature
+    return wrapped

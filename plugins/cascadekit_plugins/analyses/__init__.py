@@ -1,0 +1,1 @@
+"""Work on an image that several components share."""

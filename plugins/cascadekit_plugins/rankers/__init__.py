@@ -1,0 +1,1 @@
+"""Rankers, which turn features into scores."""

@@ -1,0 +1,1 @@
+"""Refiners, which move windows."""

@@ -1,0 +1,1 @@
+"""Selectors, which choose and order windows."""
