@@ -13,6 +13,9 @@ from .errors import ConfigError as ConfigError
 from .errors import InputError as InputError
 from .errors import NotFittedError as NotFittedError
 from .errors import PluginError as PluginError
+from .evaluation import Evaluation as Evaluation
+from .evaluation import evaluate as evaluate
+from .evaluation import evaluate_proposals as evaluate_proposals
 from .example import Example as Example
 from .images import read_image as read_image
 from .interfaces import Analysis as Analysis

@@ -1,7 +1,7 @@
 """Geometry of boxes: (N, 4) float32 rows of x1, y1, x2, y2, 0-based and half-open."""
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from cascadekit.arrays import Floats, Indices
 from cascadekit.jit import kernel
@@ -39,6 +39,11 @@ def overlaps(first: ArrayLike, second: ArrayLike) -> Floats:
     return _overlaps(as_boxes(first).copy(), as_boxes(second).T.copy())
 
 
+def exact_overlaps(first: Floats, second: Floats) -> NDArray[np.float64]:
+    """Return `overlaps` in double precision, so that an overlap that lies on a threshold counts as reaching it."""
+    return _overlaps(np.array(first, np.float64, order="C"), np.array(second.T, np.float64, order="C"))
+
+
 def best_matches(boxes: Floats, others: Floats) -> tuple[Floats, Indices]:
     """Return each box's highest overlap with any of `others`, and that one's index (0 and -1 if there are none)."""
     best, index = np.zeros(len(boxes), np.float32), np.full(len(boxes), -1, np.intp)
@@ -63,9 +68,9 @@ def _clipped(boxes: Floats, width: np.float32, height: np.float32) -> Floats:
 
 
 @kernel
-def _overlaps(boxes: Floats, sides: Floats) -> Floats:
+def _overlaps(boxes: np.ndarray, sides: np.ndarray) -> np.ndarray:
     left, top, right, bottom = sides[0], sides[1], sides[2], sides[3]
-    table = np.empty((len(boxes), len(left)), np.float32)
+    table = np.empty((len(boxes), len(left)), boxes.dtype)
     zero = np.float32(0)
     for row in range(len(boxes)):
         x1, y1, x2, y2 = boxes[row, 0], boxes[row, 1], boxes[row, 2], boxes[row, 3]

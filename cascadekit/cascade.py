@@ -47,11 +47,13 @@ class Trace:
         pools: The boxes after the sources and after each layer, in the input's pixels.
         seconds: Time by stage, such as "source/Prior", "layer 1/Voxel" or "analysis/Superpixels". The stages do
             not overlap, and "layer 1" alone is that layer's bookkeeping.
+        pool_seconds: The time that each pool took, with the analyses that it was the first to need.
     """
 
     proposals: Proposals
     pools: list[Floats]
     seconds: dict[str, float]
+    pool_seconds: list[float]
 
 
 @dataclass
@@ -106,7 +108,9 @@ class Cascade:
         scene = self.scene(image, id=id)
         pools = self.pools(scene, top)
         boxes = [scene.to_original(pool.boxes) for pool in pools]
-        return Trace(_proposals(scene, pools[-1]), boxes, scene.stopwatch.seconds)
+        stages = ["source", *(f"layer {number}" for number in range(1, len(pools)))]
+        pool_seconds = [scene.stopwatch.inclusive[stage] for stage in stages]
+        return Trace(_proposals(scene, pools[-1]), boxes, scene.stopwatch.seconds, pool_seconds)
 
     def scene(self, image: ImageLike, *, id: str | int | None = None) -> Scene:
         """Read an image and bring it to working size."""
@@ -116,8 +120,8 @@ class Cascade:
 
     def pools(self, scene: Scene, top: int | None = None, depth: int | None = None) -> list[Windows]:
         """Return the windows after the sources and after each of the first `depth` layers."""
-        if top is not None and (not isinstance(top, Integral) or isinstance(top, bool) or top < 1):
-            raise ConfigError(f"top must be a whole number of at least 1, not {top!r}")
+        if top is not None:
+            check_top(top)
         parts = []
         with scene.stopwatch.stage("source"):
             for source in self.sources:
@@ -129,6 +133,12 @@ class Cascade:
             with scene.stopwatch.stage(name):
                 pools.append(layer.apply(scene, pools[-1], top if number == len(self.layers) else None, name))
         return pools
+
+
+def check_top(top: object) -> None:
+    """Refuse what cannot be a number of boxes."""
+    if not isinstance(top, Integral) or isinstance(top, bool) or int(top) < 1:
+        raise ConfigError(f"top must be a whole number of at least 1, not {top!r}")
 
 
 def _proposals(scene: Scene, windows: Windows) -> Proposals:

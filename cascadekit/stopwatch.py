@@ -6,10 +6,11 @@ from contextlib import contextmanager
 
 
 class Stopwatch:
-    """Adds up seconds by stage. Time in a nested stage counts for that stage alone."""
+    """Adds up seconds by stage. Time in a nested stage counts for that stage alone, except in `inclusive`."""
 
     def __init__(self) -> None:
         self.seconds: dict[str, float] = {}
+        self.inclusive: dict[str, float] = {}
         self._nested = 0.0
 
     @contextmanager
@@ -22,4 +23,5 @@ class Stopwatch:
         finally:
             elapsed = time.perf_counter() - start
             self.seconds[name] = self.seconds.get(name, 0.0) + elapsed - self._nested
+            self.inclusive[name] = self.inclusive.get(name, 0.0) + elapsed
             self._nested = outer + elapsed
