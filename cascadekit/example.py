@@ -10,6 +10,27 @@ from cascadekit.images import read_image
 
 
 @dataclass(frozen=True, eq=False)
+class CocoAnnotations:
+    """An image's annotations as its COCO file states them: unclipped, with crowds and empty boxes, in file order.
+
+    Attributes:
+        xywh: (N, 4) float64 x, y, width and height.
+        areas: (N,) float64 `area` fields, or the box's area where there is none.
+        is_crowd: (N,) flags.
+        category_ids: (N,) int64.
+    """
+
+    xywh: np.ndarray
+    areas: np.ndarray
+    is_crowd: np.ndarray
+    category_ids: np.ndarray
+
+    def take(self, rows: np.ndarray) -> "CocoAnnotations":
+        """Return some of the annotations."""
+        return CocoAnnotations(self.xywh[rows], self.areas[rows], self.is_crowd[rows], self.category_ids[rows])
+
+
+@dataclass(frozen=True, eq=False)
 class Example:
     """An annotated image.
 
@@ -22,6 +43,7 @@ class Example:
         difficult: Each object's flag.
         truncated: Each object's flag.
         exif: Whether the boxes were drawn with the file's EXIF orientation applied.
+        coco: What COCO's protocol needs, if the dataset is a COCO file.
     """
 
     id: str | int
@@ -32,6 +54,7 @@ class Example:
     difficult: tuple[bool, ...] = ()
     truncated: tuple[bool, ...] = ()
     exif: bool = True
+    coco: CocoAnnotations | None = None
 
     def image(self) -> Pixels:
         """Read the pixels."""

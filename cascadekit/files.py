@@ -1,10 +1,18 @@
-"""Writing files so that a reader never sees half of one."""
+"""Finding and reading users' files, and writing files so that a reader never sees half of one."""
 
+import io
 import os
+import stat
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+
+from cascadekit.errors import InputError
+
+LARGEST_FILE = 2**32
+# Folders that archivers and file systems add.
+CLUTTER = ("__MACOSX", "@eaDir", "lost+found")
 
 
 @contextmanager
@@ -19,3 +27,49 @@ def atomic_path(path: Path, *, durable: bool = True) -> Iterator[Path]:
         temporary.replace(path)
     finally:
         temporary.unlink(missing_ok=True)
+
+
+def open_regular(path: Path) -> io.BufferedReader:
+    """Open a file for reading. A pipe or a device is refused, since it may never end."""
+    if not stat.S_ISREG(path.stat().st_mode):
+        raise InputError(f"{path} is not a file")
+    return path.open("rb")
+
+
+def read_bytes(path: Path, limit: int = LARGEST_FILE) -> bytes:
+    """Return a file's content, unless it is longer than `limit` bytes."""
+    try:
+        if path.stat().st_size > limit:
+            raise InputError(f"{path} is larger than the limit of {limit // 2**20} MiB")
+        with open_regular(path) as file:
+            return file.read()
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from error
+
+
+def read_text(path: Path, limit: int = LARGEST_FILE) -> str:
+    """Return the content of a UTF-8 file."""
+    try:
+        return read_bytes(path, limit).decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path} is not UTF-8 text ({error.reason} at byte {error.start}): save it as UTF-8") from None
+
+
+def files_below(folder: Path) -> list[Path]:
+    """Return the files at any depth below a folder, sorted, without hidden ones. Linked folders are followed."""
+    return list(_walk(folder, frozenset()))
+
+
+def _walk(folder: Path, ancestors: frozenset[Path]) -> Iterator[Path]:
+    real = folder.resolve()
+    if real in ancestors:
+        return
+    with os.scandir(folder) as scan:
+        entries = sorted((entry.name, entry.is_dir()) for entry in scan)
+    for name, is_folder in entries:
+        if name.startswith(".") or name in CLUTTER:
+            continue
+        if is_folder:
+            yield from _walk(folder / name, ancestors | {real})
+        else:
+            yield folder / name

@@ -1,0 +1,8 @@
+"""Runs the command line as `python -m cascadekit`."""
+
+import sys
+
+from cascadekit.cli import main
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,75 @@
+"""The command line. Each command is a module here with a docstring, `add_arguments(parser)` and `run(args)`.
+
+Commands import what they need inside `run`, so that help is instant and thread counts are set before NumPy loads.
+"""
+
+import argparse
+import logging
+import os
+import pkgutil
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from cascadekit.errors import CascadekitError
+
+THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OPENCV_FOR_THREADS_NUM")
+INTERRUPTED = 130
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run a command and return its exit status."""
+    for variable in THREAD_VARIABLES:  # parallel work goes by image
+        os.environ.setdefault(variable, "1")
+    try:
+        status = _run(list(sys.argv[1:] if argv is None else argv))
+        sys.stdout.flush()
+    except BrokenPipeError:  # as after `| head`; Python would complain again when it flushes at exit
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except (CascadekitError, OSError) as error:
+        return _fail(f"error: {error}", 1)
+    except MemoryError:
+        return _fail("error: out of memory", 1)
+    except KeyboardInterrupt as interrupt:
+        return _fail("; ".join(["interrupted", *getattr(interrupt, "__notes__", ())]), INTERRUPTED)
+    return status
+
+
+def _run(arguments: list[str]) -> int:
+    names = [module.name for module in pkgutil.iter_modules(__path__) if module.name != "options"]
+    name = arguments.pop(0) if arguments and arguments[0] in names else _overview(names).parse_args(arguments).command
+    command = import_module(f"{__name__}.{name}")
+    # A parser of its own, because a subparser cannot mix options with positional arguments.
+    parser = argparse.ArgumentParser(
+        f"cascadekit {name}", description=command.__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    command.add_arguments(parser)
+    args = parser.parse_intermixed_args(arguments)
+
+    from cascadekit.jit import announce_compilation
+
+    announce_compilation()
+    logger, handler = logging.getLogger("cascadekit"), logging.StreamHandler()
+    logger.setLevel(logging.INFO)
+    logger.addHandler(handler)
+    try:
+        return int(command.run(args))
+    finally:
+        logger.removeHandler(handler)
+
+
+def _overview(names: list[str]) -> argparse.ArgumentParser:
+    from importlib.metadata import version
+
+    parser = argparse.ArgumentParser("cascadekit", description="Find boxes that are likely to hold an object.")
+    parser.add_argument("--version", action="version", version=f"cascadekit {version('cascadekit')}")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+    for name in names:
+        commands.add_parser(name, help=(import_module(f"{__name__}.{name}").__doc__ or "").partition("\n")[0])
+    return parser
+
+
+def _fail(message: str, status: int) -> int:
+    print("cascadekit:", *message.splitlines(), file=sys.stderr)
+    return status

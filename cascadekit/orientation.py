@@ -1,0 +1,50 @@
+"""The eight EXIF orientations, applied to sizes, pixels and boxes."""
+
+import cv2
+import numpy as np
+
+from cascadekit.arrays import Floats
+
+# What turns the stored image upright: swap the axes, then mirror left to right, then top to bottom.
+STEPS = {
+    1: (False, False, False),
+    2: (False, True, False),
+    3: (False, True, True),
+    4: (False, False, True),
+    5: (True, False, False),
+    6: (True, True, False),
+    7: (True, True, True),
+    8: (True, False, True),
+}
+
+
+def inverse(orientation: int) -> int:
+    """Return the orientation that undoes this one."""
+    return {6: 8, 8: 6}.get(orientation, orientation)
+
+
+def turned_size(size: tuple[int, int], orientation: int) -> tuple[int, int]:
+    """Return an image's width and height after the turn."""
+    return (size[1], size[0]) if STEPS[orientation][0] else size
+
+
+def turned_pixels(pixels: np.ndarray, orientation: int) -> np.ndarray:
+    """Turn an image. OpenCV does it several times faster than copying a NumPy view would."""
+    swap, horizontal, vertical = STEPS[orientation]
+    if orientation != 1 and not pixels.dtype.isnative:
+        pixels = pixels.astype(pixels.dtype.newbyteorder())
+    if swap:
+        pixels = cv2.transpose(pixels)
+    if horizontal or vertical:
+        pixels = cv2.flip(pixels, -1 if horizontal and vertical else int(horizontal))
+    return pixels
+
+
+def turned_boxes(boxes: Floats, size: tuple[int, int], orientation: int) -> Floats:
+    """Follow boxes through the turn of an image that has `size` before it."""
+    swap, *mirrors = STEPS[orientation]
+    boxes = boxes.take([1, 0, 3, 2], axis=1) if swap else boxes.copy()
+    for axis, length in enumerate(turned_size(size, orientation)):
+        if mirrors[axis]:
+            boxes[:, [axis, axis + 2]] = length - boxes[:, [axis + 2, axis]]
+    return boxes
