@@ -8,6 +8,7 @@ from .cascade import Trace as Trace
 from .components import Component as Component
 from .components import Learner as Learner
 from .components import Limits as Limits
+from .configs.cascade_files import from_config as from_config
 from .errors import CascadekitError as CascadekitError
 from .errors import ConfigError as ConfigError
 from .errors import InputError as InputError

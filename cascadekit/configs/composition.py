@@ -1,0 +1,68 @@
+"""Starts Hydra for the commands, on the configs of all plugins and of the user."""
+
+import os
+import traceback
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import hydra
+import yaml
+from hydra.errors import HydraException, MissingConfigException
+from omegaconf.errors import OmegaConfBaseException
+
+from cascadekit.configs.folder import fill_folder
+from cascadekit.configs.shortcuts import refuse_lost_overrides
+from cascadekit.configs.yaml_data import one_line, plain
+from cascadekit.errors import ConfigError
+from cascadekit.plugin_loading import installed
+from cascadekit.registry import Registry
+
+
+@contextmanager
+def hydra_started(user_folder: Path | None = None) -> Iterator[None]:
+    """Initialise Hydra for the enclosed block, and turn its errors into one line each."""
+    registry = Registry()
+    registry.merge(installed())
+    registry.failures = installed().failures
+    if user_folder is not None:
+        own = Registry(f"the folder {user_folder}")
+        own.add_configs(user_folder)
+        registry.merge(own)
+    with TemporaryDirectory(prefix="cascadekit-configs-") as folder:
+        fill_folder(Path(folder), registry)
+        try:
+            with hydra.initialize_config_dir(os.path.realpath(folder), "cascadekit", version_base="1.3"):
+                yield
+        except MissingConfigException as error:
+            raise _unknown_config(error, registry) from error
+        except Exception as error:
+            if not _is_about_config(error):
+                raise
+            raise ConfigError(f"bad config or override: {one_line(error)}".replace(folder + os.sep, "")) from error
+
+
+def compose(name: str, overrides: Sequence[str], user_folder: Path | None = None) -> dict[str, Any]:
+    """Return a command's config as plain data."""
+    with hydra_started(user_folder):
+        config = plain(hydra.compose(name, list(overrides)))
+    refuse_lost_overrides(config, overrides)
+    return config
+
+
+def _is_about_config(error: Exception) -> bool:
+    """Hydra also reports a user's slip, such as `ranker=null`, with Python's own exceptions."""
+    *_, (frame, _) = traceback.walk_tb(error.__traceback__)
+    is_from_hydra = frame.f_globals.get("__name__", "").startswith(("hydra.", "omegaconf.", "codecs"))
+    return is_from_hydra or isinstance(error, HydraException | OmegaConfBaseException | yaml.YAMLError)
+
+
+def _unknown_config(error: MissingConfigException, registry: Registry) -> ConfigError:
+    missing = str(error.missing_cfg_file).replace("add_feature/", "feature/")
+    if missing in registry.names("config"):
+        registry.get("config", missing)  # it was left out because of a clash, which this raises
+    group, _, name = missing.rpartition("/")
+    known = f"; known: {', '.join(error.options)}" if error.options else ""
+    return ConfigError(f"unknown {group or 'config'} {name!r}{known}{registry.failure_note()}")

@@ -1,0 +1,20 @@
+# What `cascadekit train` composes.
+defaults:
+  - _self_
+  - cascade: default
+  # Each of these replaces that part of the cascade or of its last layer; add_feature extends it.
+  - source: null
+  - feature: null
+  - add_feature: null
+  - ranker: null
+  - refiner: null
+  - selector: null
+
+# null leaves a value to the cascade's config, and failing that to the default in brackets.
+seed: null # [0]
+train:
+  mirror: null # also train on mirror images [false]
+  images: null # a seeded subset of so many images [all]
+  classes: null # only objects of these classes, and only images that have one [all]
+  difficult: null # count difficult objects [true]
+  truncated: null # count truncated objects [true]
