@@ -30,7 +30,7 @@ class PixelGraph:
         shape: The image's height and width.
         edges: For each, its weight's level << 32 | its first pixel << 2 | its direction.
         offsets: From an edge's first pixel to its second, by direction.
-        step: The weight of one level.
+        step: A weight is this times the square of its level. Light edges, which most merges use, get the finest levels.
     """
 
     shape: tuple[int, int]
@@ -56,7 +56,7 @@ def pixel_graph(image: np.ndarray, sigma: float, diagonal: bool = True) -> Pixel
     """Return an image's sorted graph, which can be segmented several times."""
     height, width, channels = image.shape
     span = 255.0 if image.dtype == np.uint8 else float(image.max() - image.min()) or 1.0
-    step = span * math.sqrt(channels) / (_LEVELS - 2)
+    step = span * math.sqrt(channels) / (_LEVELS - 2) ** 2
     offsets = [1, width, width + 1, width - 1][: 4 if diagonal else 2]
     levels = _edge_levels(_smoothed_planes(image, sigma), offsets, step)
     edges = _sorted_edges(_without_detours(levels, width)[: len(offsets)])
@@ -133,7 +133,7 @@ def _distances(planes: Floats, offset: int, scale: np.float32, levels: _Levels) 
                 squares[index] += difference * difference
         out = levels[start:]
         for index in range(count):
-            out[index] = np.int32(np.sqrt(squares[index]) * scale + np.float32(0.5)) & (_LEVELS - 1)
+            out[index] = np.int32(np.sqrt(np.sqrt(squares[index]) * scale)) & (_LEVELS - 1)
 
 
 @kernel
@@ -195,15 +195,15 @@ def _merge_similar(
     """Merge along each edge that is within both segments' limits. List the others, and return their count."""
     count = 0
     for edge in edges:
-        pixel, weight = np.uint32(np.uint32(edge) >> 2), np.float32(edge >> 32)
+        pixel, level = np.uint32(np.uint32(edge) >> 2), np.float32(edge >> 32)
         a, b = _root(parents, pixel), _root(parents, np.uint32(pixel + offsets[edge & 3]))
         if a == b:
             continue
-        if weight <= min(limits[a], limits[b]):
+        if level * level <= min(limits[a], limits[b]):
             larger = a if sizes[a] >= sizes[b] else b
             size = sizes[a] + sizes[b]
             parents[a] = parents[b] = larger
-            sizes[larger], limits[larger] = size, weight + k / np.float32(size)
+            sizes[larger], limits[larger] = size, level * level + k / np.float32(size)
         else:
             refused[count] = edge
             count += 1
