@@ -80,8 +80,14 @@ class Cascade:
         vars(self).update(checked_parameters(Cascade, {name: getattr(self, name) for name in OPTIONS}))
         if not self.sources or not self.layers:
             raise ConfigError("a cascade needs at least one source and one layer")
-        for _, kind, component in self.components():
+        for name in self.analyses:
+            if not isinstance(name, str) or ":" in name:  # a model file ends a component's place with a colon
+                raise ConfigError(f"the name of an analysis must be text without a colon, not {name!r}")
+        places: dict[int, str] = {}
+        for place, kind, component in self.components():
             contracts.require(kind, component)
+            if hasattr(component, "fit") and (first := places.setdefault(id(component), place)) != place:
+                raise ConfigError(f"one {label(component)} cannot learn for both {first} and {place}: make two")
 
     def components(self) -> list[tuple[str, str, Any]]:
         """Return each component's place in the cascade, its kind and the component, in order of use."""
@@ -112,11 +118,16 @@ class Cascade:
         pool_seconds = [scene.stopwatch.inclusive[stage] for stage in stages]
         return Trace(_proposals(scene, pools[-1]), boxes, scene.stopwatch.seconds, pool_seconds)
 
-    def scene(self, image: ImageLike, *, id: str | int | None = None) -> Scene:
-        """Read an image and bring it to working size."""
+    def scene(self, image: ImageLike, *, id: str | int | None = None, mirror: bool = False) -> Scene:
+        """Read an image and bring it to working size. `mirror` swaps left and right, for training."""
         pixels = read_image(image)
         size = pixels.shape[1], pixels.shape[0]
-        return Scene(shrink(pixels, self.max_side), original_size=size, id=id, seed=self.seed, analyses=self.analyses)
+        pixels = shrink(pixels[:, ::-1] if mirror else pixels, self.max_side)
+        return Scene(pixels, original_size=size, is_mirrored=mirror, id=id, seed=self.seed, analyses=self.analyses)
+
+    def generate(self, source: WindowSource, scene: Scene) -> Windows:
+        """Return one source's checked windows. Experiments put their cache here."""
+        return contracts.generate(source, scene)
 
     def pools(self, scene: Scene, top: int | None = None, depth: int | None = None) -> list[Windows]:
         """Return the windows after the sources and after each of the first `depth` layers."""
@@ -126,7 +137,7 @@ class Cascade:
         with scene.stopwatch.stage("source"):
             for source in self.sources:
                 with scene.stopwatch.stage(f"source/{label(source)}"):
-                    parts.append(contracts.generate(source, scene))
+                    parts.append(self.generate(source, scene))
             pools = [Windows.join(parts).head(self.max_windows)]
         for number, layer in enumerate(self.layers[:depth], 1):
             name = f"layer {number}"

@@ -74,10 +74,21 @@ class Layer:
         parts = []
         for feature in self.features:
             with scene.stopwatch.stage(f"{name}/{label(feature)}"):
-                parts.append(contracts.compute(feature, scene, windows))
+                parts.append(self.compute(feature, scene, windows))
         if len(parts) == 1:
             return parts[0]
         return np.concatenate(parts, axis=1) if parts else np.empty((len(windows), 0), np.float32)
+
+    def scores(self, scene: Scene, windows: Windows, columns: Floats, name: str = "layer") -> Floats:
+        """Return the ranker's scores. Without one, those that the windows came with, or else their order."""
+        if self.ranker is None:
+            return windows.columns.get(SCORE, -np.arange(len(windows), dtype=np.float32))
+        with scene.stopwatch.stage(f"{name}/{label(self.ranker)}"):
+            return contracts.score(self.ranker, columns)
+
+    def compute(self, feature: Feature, scene: Scene, windows: Windows) -> Floats:
+        """Return one feature's checked values. Experiments put their cache here."""
+        return contracts.compute(feature, scene, windows)
 
     def apply(self, scene: Scene, windows: Windows, top: int | None = None, name: str = "layer") -> Windows:
         """Return the survivors, best first, with their scores as a column. `top` stops the last selector early."""
@@ -85,11 +96,7 @@ class Layer:
             return windows.with_columns(score=np.empty(0, np.float32))
         stage = scene.stopwatch.stage
         columns = self.columns(scene, windows, name)
-        if self.ranker is not None:
-            with stage(f"{name}/{label(self.ranker)}"):
-                scores = contracts.score(self.ranker, columns)
-        else:
-            scores = windows.columns.get(SCORE, -np.arange(len(windows), dtype=np.float32))
+        scores = self.scores(scene, windows, columns, name)
         if self.refiner is not None:
             with stage(f"{name}/{label(self.refiner)}"):
                 windows = contracts.refine(self.refiner, scene, windows, columns)

@@ -1,14 +1,16 @@
 """The names under which components, configs and models are known."""
 
+import inspect
 from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from cascadekit.components import signature
 from cascadekit.errors import ConfigError, PluginError
 from cascadekit.interfaces import METHODS
 
-KINDS = (*METHODS, "config", "model")
+KINDS = (*METHODS, "study", "config", "model")
 LOCAL = "this program"
 
 
@@ -35,9 +37,13 @@ class Registry:
         self._tables: dict[str, defaultdict[str, list[Entry]]] = {kind: defaultdict(list) for kind in KINDS}
 
     def add(self, kind: str, name: str, value: Any) -> None:
-        """Register a component's class, or a plain function as a feature. Adding a name again replaces one's own."""
+        """Register a component's class, or a plain function as a feature. A program may replace its own."""
         if kind not in KINDS:
             raise ConfigError(f"unknown kind {kind!r}; known: {', '.join(KINDS)}")
+        if kind in METHODS and not (inspect.isclass(value) or (kind == "feature" and callable(value))):
+            raise ConfigError(f"the {kind} {name!r} must be registered as a class, not as {value!r}")
+        if "name" in signature(value):
+            raise ConfigError(f"the {kind} {name!r} has a parameter 'name', which configs use for the registered name")
         claims = self._tables[kind][name]
         if self.owner == LOCAL:  # running a notebook's cell again is no clash
             claims[:] = [entry for entry in claims if entry.owner != LOCAL]
@@ -75,10 +81,22 @@ class Registry:
             known = ", ".join(self.names(kind)) or "none"
             raise ConfigError(f"unknown {kind} {name!r}; known: {known}{self.failure_note()}")
         if len(claims) > 1:
-            owners = " and ".join(entry.owner for entry in claims)
-            raise PluginError(f"the {kind} name {name!r} is claimed by both {owners}")
+            raise PluginError(_clash(claims))
         return claims[0]
+
+    def problems(self) -> list[str]:
+        """Return a line for each plugin that did not load, and for each name with several owners."""
+        clashes = [claims for table in self._tables.values() for claims in table.values() if len(claims) > 1]
+        return [*self._failure_lines(), *map(_clash, clashes)]
 
     def failure_note(self) -> str:
         """Return what to append to "unknown name": the name may belong to a plugin that did not load."""
-        return "".join(f"; the plugin {owner} failed to load ({why})" for owner, why in self.failures.items())
+        return "".join(f"; {line}" for line in self._failure_lines())
+
+    def _failure_lines(self) -> list[str]:
+        return [f"the plugin {owner} failed to load ({why})" for owner, why in self.failures.items()]
+
+
+def _clash(claims: list[Entry]) -> str:
+    owners = " and ".join(entry.owner for entry in claims)
+    return f"the {claims[0].kind} name {claims[0].name!r} is claimed by both {owners}"
