@@ -4,14 +4,42 @@ from pathlib import Path
 
 import cascadekit_conf
 from cascadekit import Registry, hookimpl
+from cascadekit_plugins.analyses.backbone import Backbone
+from cascadekit_plugins.analyses.network import Network
+from cascadekit_plugins.features.attached import Attached
+from cascadekit_plugins.features.geometry import Geometry
+from cascadekit_plugins.features.head import Head
+from cascadekit_plugins.features.pooled import Pooled
+from cascadekit_plugins.rankers.mlp import MlpRanker
+from cascadekit_plugins.refiners.mlp import MlpRefiner
+from cascadekit_plugins.selectors.coverage import Coverage
+from cascadekit_plugins.sources.anchors import Anchors
+from cascadekit_plugins.sources.grouping import Grouping
 
 COMPONENTS: dict[str, dict[str, type]] = {
-    "analysis": {},
-    "source": {},
-    "feature": {},
-    "ranker": {},
-    "refiner": {},
-    "selector": {},
+    "analysis": {
+        "backbone": Backbone,
+        "network": Network,
+    },
+    "source": {
+        "anchors": Anchors,
+        "grouping": Grouping,
+    },
+    "feature": {
+        "attached": Attached,
+        "geometry": Geometry,
+        "head": Head,
+        "pooled": Pooled,
+    },
+    "ranker": {
+        "mlp": MlpRanker,
+    },
+    "refiner": {
+        "mlp": MlpRefiner,
+    },
+    "selector": {
+        "coverage": Coverage,
+    },
 }
 
 

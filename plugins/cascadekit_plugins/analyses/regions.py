@@ -1,0 +1,147 @@
+"""Small regions with their appearance and the borders between them: what grouping starts from."""
+
+from dataclasses import dataclass
+from typing import Annotated, Literal, NamedTuple
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from cascadekit import Component, Floats, Limits, Pixels, Scene, kernel
+from cascadekit.images import resize
+from cascadekit_plugins.analyses.segmentation import Labels, felzenszwalb
+
+BINS = 16
+CHROMA_GAIN = 2.0  # a and b span far less of their range than lightness does
+SMOOTHING = 0.8
+MOST_REGIONS = 1500
+
+
+class Channels(NamedTuple):
+    """An image's colours, and how strong a contour is at each pixel, from 0 to 1."""
+
+    colours: Pixels
+    contours: Floats
+
+
+@dataclass(frozen=True)
+class ColourContours(Component):
+    """Lab colours and contours of the scene, stretched to about `side` pixels squared."""
+
+    side: Annotated[int, Limits(ge=16, le=1024)] = 280
+
+    def compute(self, scene: Scene) -> Channels:
+        scale = min(self.side / (scene.width * scene.height) ** 0.5, 2)
+        size = max(1, round(scene.width * scale)), max(1, round(scene.height * scale))
+        stretch = np.array([[1, 0, 0, 0], [0, CHROMA_GAIN, 0, 0], [0, 0, CHROMA_GAIN, 0]])
+        stretch[1:, 3] = 128 * (1 - CHROMA_GAIN)
+        colours = np.asarray(cv2.transform(cv2.cvtColor(resize(scene.image, size), cv2.COLOR_RGB2Lab), stretch))
+        gradient = _gradient(np.asarray(cv2.copyMakeBorder(colours, 1, 1, 1, 1, cv2.BORDER_REPLICATE)))
+        # An edge among many is texture, so each is measured against its surroundings.
+        surroundings = np.asarray(cv2.blur(gradient, (15, 15))) + np.float32(12)
+        return Channels(colours, np.asarray(cv2.dilate(gradient / (gradient + surroundings), np.ones((2, 2)))))
+
+
+class RegionGraph(NamedTuple):
+    """Regions, in the pixels of their own image, and the pairs that touch.
+
+    Attributes:
+        size: That image's width and height.
+        boxes: (R, 4) bounding boxes.
+        histograms: (R, 4 × BINS) pixel counts of three colour channels and of contour strength.
+        pairs: (B, 2) neighbours, each pair once.
+        borders: (B, 2) length and summed contour strength of the border between them.
+    """
+
+    size: tuple[int, int]
+    boxes: Floats
+    histograms: Floats
+    pairs: NDArray[np.int32]
+    borders: Floats
+
+
+@dataclass(frozen=True)
+class Regions(Component):
+    """Segments the scene and measures the segments.
+
+    Attributes:
+        side: The scene is stretched to about this many pixels squared. More finds smaller objects.
+        k: Raising it gives larger segments.
+        min_size: The fewest pixels in a segment.
+        colours: Segment by "lab", or by "chroma", which all but ignores lightness and so shadows.
+    """
+
+    side: Annotated[int, Limits(ge=16, le=1024)] = 280
+    k: Annotated[float, Limits(gt=0)] = 60.0
+    min_size: Annotated[int, Limits(ge=1)] = 30
+    colours: Literal["lab", "chroma"] = "lab"
+
+    def compute(self, scene: Scene) -> RegionGraph:
+        colours, contours = scene.get(ColourContours(self.side))
+        image = colours if self.colours == "lab" else np.asarray(cv2.transform(colours, np.diag([0.2, 1, 1])))
+        min_size = max(self.min_size, contours.size // (2 * MOST_REGIONS))
+        labels, count = felzenszwalb(image, self.k, min_size, SMOOTHING, diagonal=False)
+        boxes, histograms = _measure(labels, count, colours, contours)
+        return RegionGraph(contours.shape[::-1], boxes, histograms, *_borders(labels, count, contours))
+
+
+@kernel
+def _gradient(padded: Pixels) -> Floats:
+    height, width = padded.shape[0] - 2, padded.shape[1] - 2
+    magnitude = np.empty((height, width), np.float32)
+    for y in range(height):
+        for x in range(width):
+            total = np.float32(0)
+            for channel in range(3):
+                across = np.float32(padded[y + 1, x + 2, channel]) - np.float32(padded[y + 1, x, channel])
+                down = np.float32(padded[y + 2, x + 1, channel]) - np.float32(padded[y, x + 1, channel])
+                total += across * across + down * down
+            magnitude[y, x] = np.sqrt(total)
+    return magnitude
+
+
+@kernel
+def _measure(labels: Labels, count: int, colours: Pixels, contours: Floats) -> tuple[Floats, Floats]:
+    height, width = labels.shape
+    boxes, histograms = np.zeros((count, 4), np.float32), np.zeros((count, 4 * BINS), np.float32)
+    for region in range(count):
+        boxes[region, 0], boxes[region, 1] = width, height
+    for y in range(height):
+        start = 0
+        for x in range(width):
+            region = labels[y, x]
+            for channel in range(3):
+                histograms[region, channel * BINS + colours[y, x, channel] * BINS // 256] += 1
+            histograms[region, 3 * BINS + min(int(contours[y, x] * BINS), BINS - 1)] += 1
+            if x + 1 == width or labels[y, x + 1] != region:
+                boxes[region, 0], boxes[region, 1] = min(boxes[region, 0], start), min(boxes[region, 1], y)
+                boxes[region, 2], boxes[region, 3] = max(boxes[region, 2], x + 1), y + 1
+                start = x + 1
+    return boxes, histograms
+
+
+@kernel
+def _borders(labels: Labels, count: int, contours: Floats) -> tuple[NDArray[np.int32], Floats]:
+    height, width = labels.shape
+    most = 3 * count  # a planar graph has no more edges
+    pairs, borders = np.empty((most, 2), np.int32), np.zeros((most, 2), np.float32)
+    # Each pair is chained to the later of its regions, which has few earlier neighbours.
+    latest, earlier = np.full(count, -1, np.int32), np.empty(most, np.int32)
+    found = 0
+    for y in range(height):
+        for x in range(width):
+            here = labels[y, x]
+            for there in (labels[y, max(x - 1, 0)], labels[max(y - 1, 0), x]):
+                if there == here:
+                    continue
+                low, high = min(here, there), max(here, there)
+                pair = latest[high]
+                while pair >= 0 and pairs[pair, 0] != low:
+                    pair = earlier[pair]
+                if pair < 0:
+                    pair, found = found, found + 1
+                    pairs[pair, 0], pairs[pair, 1] = low, high
+                    earlier[pair], latest[high] = latest[high], pair
+                borders[pair, 0] += 1
+                borders[pair, 1] += contours[y, x]
+    return pairs[:found], borders[:found]

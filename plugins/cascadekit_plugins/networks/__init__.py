@@ -1,0 +1,1 @@
+"""Small neural networks: kernels that run them, and PyTorch code that only training imports."""

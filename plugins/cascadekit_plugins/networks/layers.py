@@ -1,0 +1,107 @@
+"""Runs the networks' operations on one thread, with no framework. Maps are (rows, columns, channels)."""
+
+import numpy as np
+
+from cascadekit import Floats, Indices, Learner, kernel
+from cascadekit_plugins.networks.lanes import LANES, add_product, load, maximum, splat, store
+
+TILE = 6  # outputs worked on together: with AVX2 their sums fill twelve of the sixteen registers
+
+
+class Layers:
+    """Finds each layer's matrix in a fitted component's state, and lays it out for the kernel on first use."""
+
+    def __init__(self, owner: Learner) -> None:
+        self.owner = owner
+        self.state = owner.state
+        self._packed: dict[tuple[str, int, int], Floats] = {}
+
+    def conv(self, name: str, x: Floats, channels: int, kernel: int = 3, stride: int = 1) -> Floats:
+        height, width, depth = x.shape
+        margin = kernel // 2
+        padded = np.zeros((height + 2 * margin, width + 2 * margin, depth), np.float32)
+        padded[margin : margin + height, margin : margin + width] = x
+        row_step = padded.shape[1] * depth
+        starts = np.add.outer(np.arange(0, height, stride) * row_step, np.arange(0, width, stride) * depth)
+        weights = self._weights(name, kernel * kernel * depth, channels)
+        out = _products(padded.ravel(), starts.ravel(), kernel, row_step, weights, np.float32(0))
+        return out[:, :channels].reshape(*starts.shape, channels)
+
+    def project(self, name: str, x: Floats, channels: int) -> Floats:
+        return self.dense(name, x.reshape(-1, x.shape[2]), channels, rectify=False)
+
+    def dense(self, name: str, rows: Floats, width: int, rectify: bool = True) -> Floats:
+        count, inputs = rows.shape
+        floor = np.float32(0 if rectify else -np.inf)
+        flat = np.require(rows, np.float32, "CW").ravel()
+        return _products(flat, np.arange(count) * inputs, 1, 0, self._weights(name, inputs, width), floor)[:, :width]
+
+    def add(self, x: Floats, other: Floats) -> Floats:
+        return x + other
+
+    def enlarge(self, x: Floats) -> Floats:
+        return x.repeat(2, axis=1).repeat(2, axis=0)
+
+    def _weights(self, name: str, inputs: int, outputs: int) -> Floats:
+        key = name, inputs, outputs
+        if key not in self._packed:
+            matrix = np.pad(self.owner.learned(name, (inputs + 1, outputs)), ((0, 0), (0, -outputs % LANES)))
+            self._packed[key] = _aligned(matrix.reshape(inputs + 1, -1, LANES).transpose(1, 0, 2))
+        return self._packed[key]
+
+
+class NetworkLearner(Learner):
+    """Base for components whose state is a network's layers."""
+
+    @property
+    def layers(self) -> Layers:
+        """The runnable layers for the present state."""
+        layers: Layers | None = vars(self).get("_layers")
+        if layers is None or layers.state is not self.state:
+            layers = vars(self)["_layers"] = Layers(self)
+        return layers
+
+    def __getstate__(self) -> dict[str, object]:
+        return {name: value for name, value in vars(self).items() if name != "_layers"}
+
+
+def _aligned(values: Floats) -> Floats:
+    """Copy so that no load of lanes straddles two cache lines."""
+    room = np.empty(values.size + LANES, np.float32)
+    skip = -room.ctypes.data // 4 % LANES
+    copy = room[skip : skip + values.size].reshape(values.shape)
+    copy[...] = values
+    return copy
+
+
+@kernel
+def _products(x: Floats, starts: Indices, runs: int, run_step: int, weights: Floats, floor: np.float32) -> Floats:
+    """Multiply patches of `x` by `weights`, add the bias, and raise what is below `floor`.
+
+    The patch of output `i` is `runs` stretches of `x`, the first at `starts[i]` and each `run_step` after the last.
+    `weights` is (blocks, inputs + 1, LANES), with the bias last.
+    """
+    blocks, inputs = weights.shape[0], weights.shape[1] - 1
+    width, length, last = blocks * LANES, inputs // runs, len(starts) - 1
+    out = np.empty((len(starts) + TILE, width), np.float32)
+    lowest = splat(floor)
+    for first in range(0, len(starts), TILE):
+        a, b, c = starts[first], starts[min(first + 1, last)], starts[min(first + 2, last)]
+        d, e, f = starts[min(first + 3, last)], starts[min(first + 4, last)], starts[min(first + 5, last)]
+        for block in range(blocks):
+            position = block * (inputs + 1) * LANES
+            sum_a = sum_b = sum_c = sum_d = sum_e = sum_f = load(weights, position + inputs * LANES)
+            for run in range(runs):
+                for step in range(run * run_step, run * run_step + length):
+                    weight = load(weights, position)
+                    position += LANES
+                    # Unsigned indices spare numba's test for negative ones.
+                    sum_a = add_product(sum_a, weight, splat(x[np.uintp(a + step)]))
+                    sum_b = add_product(sum_b, weight, splat(x[np.uintp(b + step)]))
+                    sum_c = add_product(sum_c, weight, splat(x[np.uintp(c + step)]))
+                    sum_d = add_product(sum_d, weight, splat(x[np.uintp(d + step)]))
+                    sum_e = add_product(sum_e, weight, splat(x[np.uintp(e + step)]))
+                    sum_f = add_product(sum_f, weight, splat(x[np.uintp(f + step)]))
+            for row, total in enumerate((sum_a, sum_b, sum_c, sum_d, sum_e, sum_f)):
+                store(out, (first + row) * width + block * LANES, maximum(total, lowest))
+    return out[: len(starts)]

@@ -1,0 +1,80 @@
+"""Averages a map's channels in a grid of cells laid over each box."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from cascadekit import Floats, kernel
+from cascadekit_plugins.networks.lanes import LANES, add_product, load, multiply, splat, store, subtract
+
+
+class ChannelTable:
+    """The integral image of a (rows, columns, channels) map."""
+
+    def __init__(self, maps: Floats) -> None:
+        self.size: tuple[int, int] = maps.shape[1], maps.shape[0]
+        self.channels: int = maps.shape[2]
+        spare = -self.channels % LANES
+        whole = np.pad(maps, ((0, 0), (0, 0), (0, spare))) if spare else maps
+        self.sums = _integral(np.require(whole, np.float32, "CW"))
+
+    def pool(self, boxes: Floats, knots: Sequence[float], least_side: float = 0.25) -> Floats:
+        """Return (N, cells × channels) means for boxes in the map's pixels; the map is zero outside.
+
+        `knots` are the cells' borders as rising fractions of a box's side, and may reach beyond 0 and 1.
+        """
+        fractions = np.array(knots, np.float32)
+        means = _cell_means(self.sums, np.require(boxes, np.float32, "CW"), fractions, np.float32(least_side))
+        return means[..., : self.channels].reshape(len(boxes), (len(knots) - 1) ** 2 * self.channels)
+
+
+@kernel
+def _integral(maps: Floats) -> Floats:
+    rows, columns, depth = maps.shape
+    sums = np.zeros((rows + 1, columns + 1, depth), np.float32)
+    one = splat(1)
+    for row in range(rows):
+        for lane in range(0, depth, LANES):
+            running = splat(0)
+            for column in range(columns):
+                running = add_product(running, one, load(maps, (row * columns + column) * depth + lane))
+                above = (row * (columns + 1) + column + 1) * depth + lane
+                store(sums, above + (columns + 1) * depth, add_product(running, one, load(sums, above)))
+    return sums
+
+
+@kernel
+def _cell_means(sums: Floats, boxes: Floats, knots: Floats, least_side: np.float32) -> Floats:
+    count, depth = len(knots), sums.shape[2]
+    steps = (depth, sums.shape[1] * depth)
+    limits = (sums.shape[1] - 1, sums.shape[0] - 1)
+    means = np.empty((len(boxes), (count - 1) ** 2, depth), np.float32)
+    offsets, fractions = np.empty((2, count), np.intp), np.empty((2, count), np.float32)
+    per_length, corners = np.empty((2, count), np.float32), np.empty(count * count * LANES, np.float32)
+    for box in range(len(boxes)):
+        for axis in range(2):
+            side = max(boxes[box, axis + 2] - boxes[box, axis], least_side)
+            for knot in range(count):
+                place = min(max(boxes[box, axis] + side * knots[knot], np.float32(0)), np.float32(limits[axis]))
+                pixel = max(min(int(place), limits[axis] - 1), 0)
+                offsets[axis, knot], fractions[axis, knot] = pixel * steps[axis], place - np.float32(pixel)
+            for knot in range(count - 1):
+                per_length[axis, knot] = np.float32(1) / (side * (knots[knot + 1] - knots[knot]))
+        for lane in range(0, depth, LANES):
+            # Interpolating an integral image gives the exact sum up to a fractional position.
+            for row in range(count):
+                down = splat(fractions[1, row])
+                for column in range(count):
+                    at, across = offsets[1, row] + offsets[0, column] + lane, splat(fractions[0, column])
+                    upper, lower = load(sums, at), load(sums, at + steps[1])
+                    upper = add_product(upper, across, subtract(load(sums, at + depth), upper))
+                    lower = add_product(lower, across, subtract(load(sums, at + steps[1] + depth), lower))
+                    store(corners, (row * count + column) * LANES, add_product(upper, down, subtract(lower, upper)))
+            for row in range(count - 1):
+                for column in range(count - 1):
+                    at, below = (row * count + column) * LANES, ((row + 1) * count + column) * LANES
+                    upper = subtract(load(corners, at + LANES), load(corners, at))
+                    lower = subtract(load(corners, below + LANES), load(corners, below))
+                    mean = multiply(subtract(lower, upper), splat(per_length[1, row] * per_length[0, column]))
+                    store(means, ((box * (count - 1) + row) * (count - 1) + column) * depth + lane, mean)
+    return means

@@ -1,0 +1,37 @@
+"""What the networks predict about a box: how its sides should shift, and how good it is."""
+
+import numpy as np
+
+from cascadekit import Floats, kernel
+
+SHIFT_UNIT = 0.2  # of the box's side, which makes typical shifts about one
+LEAST_OVERLAP = 0.35  # a box that overlaps an object less is not taught to move onto it
+
+
+def shifts_between(boxes: Floats, targets: Floats) -> Floats:
+    """Return the shifts of the four sides that turn each box into its target."""
+    sides = np.tile(np.maximum(boxes[:, 2:] - boxes[:, :2], 1), 2)
+    shifts: Floats = (targets - boxes) / (sides * SHIFT_UNIT)
+    return shifts
+
+
+def shifted(boxes: Floats, shifts: Floats) -> Floats:
+    """Move each box's sides, leaving it at least one pixel wide and high."""
+    return _shifted(np.array(boxes, np.float32, order="C"), np.array(shifts, np.float32, order="C"))
+
+
+def quality(overlaps: Floats) -> Floats:
+    """Map overlaps to training targets in 0..1 that, like average recall, reward exact boxes most."""
+    target: Floats = np.square(np.maximum(overlaps - 0.3, 0) / 0.7)
+    return target
+
+
+@kernel
+def _shifted(boxes: Floats, shifts: Floats) -> Floats:
+    for row in range(len(boxes)):
+        for near in range(2):
+            far = near + 2
+            step = max(boxes[row, far] - boxes[row, near], 1) * SHIFT_UNIT
+            boxes[row, near] += step * shifts[row, near]
+            boxes[row, far] = max(boxes[row, far] + step * shifts[row, far], boxes[row, near] + 1)
+    return boxes

@@ -1,0 +1,77 @@
+"""Keeps decoded training images, and a backbone's maps of them, on disk, and serves random views of them."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors.numpy
+
+from cascadekit import Analysis, Scene, TrainingImage, TrainingSet
+from cascadekit.files import atomic_path
+from cascadekit.parallel import map_images
+from cascadekit_plugins.networks.architecture import canvas_size
+from cascadekit_plugins.networks.views import View, flipped, mosaic, random_view
+
+MOSAIC_SHARE = 0.25
+# Views are crops, so on a smaller canvas objects keep the size that they have when proposing.
+CANVAS_SHARE = 0.85
+
+
+class ViewStore:
+    """Without a backbone, mirrors and mosaics are made afresh. A backbone is too slow for that, so it sees each once."""
+
+    def __init__(self, data: TrainingSet, side: int, backbone: str | None) -> None:
+        self.folder, self.count, self.has_backbone = data.folder, len(data.images), backbone is not None
+        self.is_landscape = np.array([image.size[0] >= image.size[1] for image in data.images])
+        self.canvas = canvas_size(4, 3, round(side * CANVAS_SHARE))
+        self.mosaics = max(1, round(self.count * MOSAIC_SHARE))
+        keep = partial(_keep, data.images[0].cascade.analyses, backbone)
+
+        def fill(kind: str, count: int, make: Callable[[int], View]) -> None:
+            missing = [index for index in range(count) if not self._path(kind, index).exists()]
+            for _ in map_images(lambda i: keep(make(i), self._path(kind, i)), missing, data.jobs, "Training views"):
+                pass
+
+        fill("plain", self.count, partial(_original, data.images))
+        if self.has_backbone:
+            large = canvas_size(4, 3, side)
+            fill("mirror", self.count, lambda index: flipped(self._read("plain", index)))
+            fill("mosaic", self.mosaics, lambda index: self._mosaic(large, np.random.default_rng([data.seed, index])))
+
+    def view(self, index: int, landscape: bool, rng: np.random.Generator) -> View:
+        """Return a random view of an image or, now and then, a mosaic in its place."""
+        size = self.canvas if landscape else self.canvas[::-1]
+        if rng.random() >= MOSAIC_SHARE:
+            return random_view(self._either_way(index, rng), size, rng)
+        if self.has_backbone:
+            return random_view(self._read("mosaic", int(rng.integers(self.mosaics))), size, rng)
+        return self._mosaic(size, rng)
+
+    def _mosaic(self, size: tuple[int, int], rng: np.random.Generator) -> View:
+        views = [self._either_way(index, rng) for index in rng.integers(self.count, size=4)]
+        return mosaic([view._replace(backbone=None) for view in views], size, rng)
+
+    def _either_way(self, index: int, rng: np.random.Generator) -> View:
+        if rng.random() < 0.5:
+            return self._read("plain", index)
+        return self._read("mirror", index) if self.has_backbone else flipped(self._read("plain", index))
+
+    def _read(self, kind: str, index: int) -> View:
+        return View(**safetensors.numpy.load_file(self._path(kind, index)))
+
+    def _path(self, kind: str, index: int) -> Path:
+        return self.folder / f"{kind}-{index}"
+
+
+def _original(images: Sequence[TrainingImage], index: int) -> View:
+    return View(images[index].scene().image, images[index].boxes)
+
+
+def _keep(analyses: Mapping[str, Analysis[Any]], backbone: str | None, view: View, path: Path) -> None:
+    arrays = {"pixels": view.pixels, "boxes": view.boxes}
+    if backbone is not None:
+        arrays["backbone"] = Scene(view.pixels, analyses=analyses).shared(backbone).astype(np.float16)
+    with atomic_path(path, durable=False) as temporary:
+        temporary.write_bytes(safetensors.numpy.save({name: np.ascontiguousarray(a) for name, a in arrays.items()}))

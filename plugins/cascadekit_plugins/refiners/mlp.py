@@ -1,0 +1,37 @@
+"""A learned refiner."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+import numpy as np
+
+from cascadekit import Batch, Batches, Floats, Limits, Scene, Windows
+from cascadekit_plugins.networks.perceptron import Lesson, Perceptron
+from cascadekit_plugins.networks.shifts import LEAST_OVERLAP, shifted, shifts_between
+
+
+@dataclass
+class MlpRefiner(Perceptron):
+    """A perceptron that moves each of a window's four sides toward the object that it is nearly on.
+
+    Attributes:
+        scatter: Also moves each side at random, by this times its expected error. Windows on one object then spread
+            over the places where it may be, and do not all land on one. That helps at large budgets.
+    """
+
+    scatter: Annotated[float, Limits(ge=0, le=10)] = 0.0
+
+    def fit(self, batches: Batches) -> None:
+        self.learn(batches, _lesson, "placing")
+
+    def refine(self, scene: Scene, windows: Windows, columns: Floats) -> Windows:
+        shifts, log_errors = np.hsplit(self.predict(columns, "placing"), 2)
+        if self.scatter:
+            noise = scene.rng("scatter").standard_normal(shifts.shape, np.float32)
+            shifts = shifts + self.scatter * np.exp(np.minimum(log_errors, 1)) * noise
+        return Windows(shifted(windows.boxes, shifts))
+
+
+def _lesson(batch: Batch) -> Lesson:
+    near = batch.take(batch.overlaps > LEAST_OVERLAP)
+    return near.columns, shifts_between(near.boxes, near.targets), near.weights * np.square(near.overlaps)

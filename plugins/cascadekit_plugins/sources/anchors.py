@@ -1,0 +1,26 @@
+"""The boxes that a network predicts from its dense grid of anchors."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+import numpy as np
+
+from cascadekit import Component, Limits, Scene, Windows
+from cascadekit_plugins.analyses.network import network_view
+
+
+@dataclass(frozen=True)
+class Anchors(Component):
+    """Gives the best boxes first, with the network's estimate of their quality as the column `anchor`, a logarithm.
+
+    Attributes:
+        count: How many boxes.
+        network: The name of the cascade's `network` analysis.
+    """
+
+    count: Annotated[int, Limits(ge=1)] = 2000
+    network: str = "network"
+
+    def generate(self, scene: Scene) -> Windows:
+        boxes, logits = network_view(scene, self.network).best_boxes(self.count)
+        return Windows(boxes, {"anchor": -np.logaddexp(np.float32(0), -logits)})
