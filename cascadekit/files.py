@@ -55,6 +55,11 @@ def read_text(path: Path, limit: int = LARGEST_FILE) -> str:
         raise InputError(f"{path} is not UTF-8 text ({error.reason} at byte {error.start}): save it as UTF-8") from None
 
 
+def folder_and_name(path: Path) -> str:
+    """Return "parent folder/file name", by which some tools know an image."""
+    return "/".join(os.path.abspath(path).split(os.sep)[-2:])  # noqa: PTH100, PTH206 (links are not to be resolved)
+
+
 def files_below(folder: Path) -> list[Path]:
     """Return the files at any depth below a folder, sorted, without hidden ones. Linked folders are followed."""
     return list(_walk(folder, frozenset()))

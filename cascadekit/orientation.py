@@ -16,11 +16,7 @@ STEPS = {
     7: (True, True, True),
     8: (True, False, True),
 }
-
-
-def inverse(orientation: int) -> int:
-    """Return the orientation that undoes this one."""
-    return {6: 8, 8: 6}.get(orientation, orientation)
+INVERSES = {6: 8, 8: 6}  # the others undo themselves
 
 
 def turned_size(size: tuple[int, int], orientation: int) -> tuple[int, int]:
@@ -40,11 +36,16 @@ def turned_pixels(pixels: np.ndarray, orientation: int) -> np.ndarray:
     return pixels
 
 
-def turned_boxes(boxes: Floats, size: tuple[int, int], orientation: int) -> Floats:
-    """Follow boxes through the turn of an image that has `size` before it."""
-    swap, *mirrors = STEPS[orientation]
-    boxes = boxes.take([1, 0, 3, 2], axis=1) if swap else boxes.copy()
-    for axis, length in enumerate(turned_size(size, orientation)):
+def reoriented(
+    boxes: Floats, size: tuple[int, int], orientation: int, is_applied: bool, apply: bool
+) -> tuple[Floats, tuple[int, int]]:
+    """Return boxes and their image's size once the orientation is applied, or no longer applied."""
+    if orientation == 1 or is_applied == apply:
+        return boxes, size
+    turn = orientation if apply else INVERSES.get(orientation, orientation)
+    swap, *mirrors = STEPS[turn]
+    boxes, size = boxes.take([1, 0, 3, 2], axis=1) if swap else boxes.copy(), turned_size(size, turn)
+    for axis, length in enumerate(size):
         if mirrors[axis]:
             boxes[:, [axis, axis + 2]] = length - boxes[:, [axis + 2, axis]]
-    return boxes
+    return boxes, size

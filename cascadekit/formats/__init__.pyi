@@ -1,0 +1,3 @@
+from .catalog import FORMATS as FORMATS
+from .native import read_run as read_run
+from .reading import read_proposals as read_proposals

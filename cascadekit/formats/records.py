@@ -1,0 +1,98 @@
+"""What writers are given: a run's description and a record for each image."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Annotated, Any
+
+import msgspec
+import numpy as np
+
+from cascadekit.arrays import Floats
+
+Key = str | int
+Count = Annotated[int, msgspec.Meta(ge=0, le=2**31)]
+
+
+class Settings(msgspec.Struct):
+    """All that decides an image's proposals, besides its pixels. Results are only ever joined if these are equal."""
+
+    model_sha256: str
+    seed: int
+    top: int
+    value_range: tuple[float, float] | None
+    model_settings: dict[str, Any]
+    cascadekit: str
+
+    def difference(self, other: "Settings") -> str | None:
+        """Name the first setting that differs, with both values."""
+        for name, own in msgspec.structs.asdict(self).items():
+            if own != getattr(other, name):
+                return f"{name} {own} against {getattr(other, name)}"
+        return None
+
+
+class Run(msgspec.Struct):
+    """How a set of proposals was made.
+
+    Attributes:
+        model: The model's name, or that of its file.
+        config: The cascade's components and parameters.
+        libraries: Versions by name.
+        layout: The kind of dataset, or None for loose files.
+        category_id: A category of the dataset, without which pycocotools ignores the boxes.
+        image_count: The number of images in the whole job, all shards together.
+        image_digest: A hash of their ids and names.
+        shard: Which part of how many this is, counted from 1.
+    """
+
+    model: str
+    settings: Settings
+    config: dict[str, Any]
+    libraries: dict[str, str]
+    layout: str | None
+    category_id: int
+    image_count: Count
+    image_digest: str
+    shard: tuple[Count, Count] = (1, 1)
+
+
+class Name(msgspec.Struct, frozen=True):
+    """An image's id, and its file as "parent folder/file name"."""
+
+    id: Key
+    file: str
+
+
+class Entry(msgspec.Struct, omit_defaults=True):
+    """All about an image but its boxes.
+
+    Attributes:
+        size: Width and height of the pixels that the boxes refer to.
+        orientation: The file's EXIF orientation.
+        exif: Whether those pixels have it applied.
+        failure: Why the image has no boxes, if it could not be done.
+    """
+
+    name: Name
+    size: tuple[Count, Count] = (0, 0)
+    orientation: Annotated[int, msgspec.Meta(ge=1, le=8)] = 1
+    exif: bool = True
+    failure: str | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Record:
+    """One image's proposals, best first."""
+
+    entry: Entry
+    boxes: Floats = field(default_factory=lambda: np.empty((0, 4), np.float32))
+    scores: Floats = field(default_factory=lambda: np.empty(0, np.float32))
+
+
+@dataclass(frozen=True, eq=False)
+class Results:
+    """A run's records, which are fetched one at a time and in the order of `names` on each call of `records`."""
+
+    run: Run
+    names: Sequence[Name]
+    records: Callable[[], Iterator[Record]]

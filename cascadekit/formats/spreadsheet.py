@@ -1,0 +1,82 @@
+"""CSV: a row for each box."""
+
+import csv
+import io
+from array import array
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import BinaryIO
+
+import numpy as np
+
+from cascadekit.errors import InputError
+from cascadekit.files import read_text
+from cascadekit.formats.conventions import XYWH, XYXY, Convention
+from cascadekit.formats.records import Key, Results
+from cascadekit.formats.table import Table
+
+# A spreadsheet runs a cell that starts with one of these. An apostrophe makes it text, and so needs one itself.
+ACTIVE = ("=", "+", "-", "@", "\t", "\r", "\n", " ", "'")
+IMAGE_COLUMNS = ("imageid", "image", "id", "file", "filename")
+SCORE_COLUMNS = ("score", "confidence")
+BOX_COLUMNS = {
+    ("x1", "y1", "x2", "y2"): XYXY,
+    ("xmin", "ymin", "xmax", "ymax"): XYXY,
+    ("x", "y", "w", "h"): XYWH,
+    ("x", "y", "width", "height"): XYWH,
+}
+HEADER_WITHIN = 20  # lines
+
+
+def write(results: Results, keys: Sequence[Key], file: BinaryIO) -> None:
+    """Write UTF-8 text. Nine digits give a float32 back exactly."""
+    file.write(b"image_id,file,x1,y1,x2,y2,score\n")
+    for key, record in zip(keys, results.records(), strict=True):
+        row = f"{_cell(key)},{_cell(record.entry.name.file)}".replace("%", "%%") + ",%.9g" * 5 + "\n"
+        values = np.column_stack([record.boxes, record.scores]).ravel().tolist()
+        file.write((row * len(record.boxes) % tuple(values)).encode(errors="backslashreplace"))
+
+
+def read(path: Path) -> Table:
+    """Read a table by its columns' names, also as a spreadsheet saves it again."""
+    text = io.StringIO(read_text(path), newline="")
+    try:
+        delimiter, header_line, header, sides, convention = _header(text)
+        image = next(header.index(name) for name in IMAGE_COLUMNS if name in header)
+        columns = [header.index(name) for name in (*sides, *[name for name in SCORE_COLUMNS if name in header][:1])]
+        values: dict[str, array[float]] = {}
+        rows = csv.reader(text, delimiter=delimiter, skipinitialspace=True, strict=True)
+        for row in rows:
+            if not "".join(row).strip():
+                continue
+            try:
+                if any(row[len(header) :]) or not row[image]:
+                    raise ValueError("it has too many cells, or no image")
+                numbers = [float(row[at] if delimiter == "," else row[at].replace(",", ".")) for at in columns]
+            except (ValueError, IndexError) as error:
+                cause = "it has too few cells" if isinstance(error, IndexError) else f"{error!s:.80}"
+                raise InputError(f"line {header_line + rows.line_num} is not a box: {cause}") from None
+            values.setdefault(row[image].strip().removeprefix("'"), array("d")).extend(numbers)
+    except csv.Error as error:
+        raise InputError(f"it is not valid CSV: {error}") from error
+    table = Table()
+    for key, flat in values.items():
+        table.add(key, np.reshape(flat, (-1, len(columns))), convention=convention)
+    return table
+
+
+def _cell(name: Key) -> str:
+    text = f"'{name}" if str(name).startswith(ACTIVE) else str(name)
+    return '"' + text.replace('"', '""') + '"'
+
+
+def _header(lines: Iterator[str]) -> tuple[str, int, list[str], tuple[str, ...], Convention]:
+    """Return the delimiter, the header's line number and names, and the box's columns with their convention."""
+    for number, line in zip(range(1, HEADER_WITHIN + 1), lines, strict=False):
+        for delimiter in ",;\t|":
+            cells = next(csv.reader([line], delimiter=delimiter))
+            header = ["".join(filter(str.isalnum, cell.lower())) for cell in cells]
+            for sides, convention in BOX_COLUMNS.items():
+                if set(sides) <= set(header) and set(IMAGE_COLUMNS) & set(header):
+                    return delimiter, number, header, sides, convention
+    raise InputError("it has no header with the columns image_id, x1, y1, x2, y2")

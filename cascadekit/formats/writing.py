@@ -1,0 +1,51 @@
+"""Writes results in any format."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import BinaryIO
+
+import msgspec
+
+from cascadekit.errors import InputError
+from cascadekit.formats.catalog import Format, OneFile
+from cascadekit.formats.records import Key, Name, Record, Results, Run
+from cascadekit.orientation import reoriented
+
+
+def keys_for(format: Format, names: Sequence[Name], run: Run) -> list[Key]:
+    """Return what the format calls each image. Two images that it would take for one are refused."""
+    seen: dict[Key, Name] = {}
+    for name in names:
+        if (key := format.key(name, run)) in seen:
+            both = " and ".join(f"{one.file} (id {one.id!r})" for one in (seen[key], name))
+            raise InputError(f"the format {format.name} would call both {both} {key!r}: rename one")
+        seen[key] = name
+    return list(seen)
+
+
+def write(results: Results, format: Format, target: Path | BinaryIO, exif: bool | None = None) -> None:
+    """Write to a stream, or to a path that does not exist yet. `exif` overrides the format's own habit."""
+    keys = keys_for(format, results.names, results.run)
+    wanted = format.exif if exif is None else exif
+    turned = replace(results, records=lambda: (_turned(record, wanted) for record in results.records()))
+    if not isinstance(format.storage, OneFile):
+        assert isinstance(target, Path)
+        target.mkdir()
+        format.storage.write(turned, keys, target)
+    elif isinstance(target, Path):
+        with target.open("xb") as file:
+            format.storage.write(turned, keys, file)
+            file.flush()
+            os.fsync(file.fileno())
+    else:
+        format.storage.write(turned, keys, target)
+
+
+def _turned(record: Record, exif: bool | None) -> Record:
+    entry = record.entry
+    if exif is None or exif == entry.exif:
+        return record
+    boxes, size = reoriented(record.boxes, entry.size, entry.orientation, entry.exif, exif)
+    return Record(msgspec.structs.replace(entry, size=size, exif=exif), boxes, record.scores)
