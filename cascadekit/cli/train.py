@@ -28,14 +28,12 @@ def run(args: argparse.Namespace) -> int:
     from cascadekit.configs.recipe import read_recipe
     from cascadekit.model_file import save
     from cascadekit.spec import describe_cascade
-    from cascadekit.training import train
     from cascadekit.workspace import workspace_for
 
     recipe = read_recipe(compose("train_command", args.overrides, args.config_dir))
     cascade = recipe.cascade()
     describe_cascade(cascade)  # what cannot be saved fails now, not after the training
     with workspace_for(args.out, args.dataset, overwrite=args.overwrite) as workspace:
-        examples = recipe.training.of(options.dataset_from(args), cascade.seed)
-        save(train(cascade, examples, jobs=args.jobs, mirror=recipe.training.mirror, workspace=workspace), args.out)
-    logging.getLogger("cascadekit").info("Wrote %s, fitted on %d images.", args.out, len(examples))
+        save(recipe.training.fit(cascade, options.dataset_from(args), args.jobs, workspace), args.out)
+    logging.getLogger("cascadekit").info("Wrote %s", args.out)
     return 0

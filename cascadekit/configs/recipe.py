@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
@@ -11,7 +13,9 @@ from cascadekit.components import Component, Limits, checked_parameters
 from cascadekit.configs.shortcuts import apply_shortcuts
 from cascadekit.datasets import Dataset
 from cascadekit.errors import ConfigError
+from cascadekit.layer import Layer
 from cascadekit.spec import build_cascade
+from cascadekit.training import train
 
 
 @dataclass(frozen=True)
@@ -30,7 +34,7 @@ class Subset(Component):
     difficult: bool = True
     truncated: bool = True
 
-    def of(self, dataset: Dataset, seed: int) -> Dataset:
+    def of(self, dataset: Dataset, seed: int | tuple[int, int]) -> Dataset:
         """Return that part, in the dataset's order."""
         dataset = dataset.filtered(difficult=self.difficult, truncated=self.truncated, classes=self.classes)
         examples = [example for example in dataset if self.classes is None or len(example.boxes)]
@@ -40,9 +44,27 @@ class Subset(Component):
 
 @dataclass(frozen=True)
 class Training(Subset):
-    """The images to fit on. `mirror` adds their mirror images for the layers."""
+    """The images to fit on.
+
+    Attributes:
+        mirror: Fit the layers on their mirror images too.
+        layer_images: Fit the layers on so many of them only. Analyses and sources still see them all.
+        draw: Another number draws other subsets, without changing the cascade's seed.
+    """
 
     mirror: bool = False
+    layer_images: Annotated[int, Limits(ge=1)] | None = None
+    draw: Annotated[int, Limits(ge=0)] = 0
+
+    def fit(self, cascade: Cascade, dataset: Dataset, jobs: int = 1, workspace: Path | None = None) -> Cascade:
+        """Return a copy of `cascade`, fitted on this part of a dataset."""
+        seed = (cascade.seed, self.draw)
+        examples = self.of(dataset, seed)
+        fit = partial(train, jobs=jobs, mirror=self.mirror, workspace=workspace)
+        if self.layer_images is None:
+            return fit(cascade, examples)
+        with_sources = replace(fit(replace(cascade, layers=[Layer()]), examples), layers=cascade.layers)
+        return fit(with_sources, Subset(self.layer_images).of(examples, seed), refit=False)
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,8 @@ seed: null # [0]
 train:
   mirror: null # also train on mirror images [false]
   images: null # a seeded subset of so many images [all]
+  layer_images: null # the layers see only so many of those; analyses and sources see them all [all]
+  draw: null # another number draws other subsets [0]
   classes: null # only objects of these classes, and only images that have one [all]
   difficult: null # count difficult objects [true]
   truncated: null # count truncated objects [true]
