@@ -5,53 +5,13 @@ from typing import Annotated
 
 import numpy as np
 
-from cascadekit import ConfigError, Floats, Limits, Scene, TrainingSet
-from cascadekit.boxes import rescaled
+from cascadekit import ConfigError, Limits, Scene, TrainingSet
 from cascadekit.images import resize
-from cascadekit.ordering import best_first
 from cascadekit_plugins.networks import architecture
-from cascadekit_plugins.networks.layers import Layers, NetworkLearner
+from cascadekit_plugins.networks.layers import NetworkLearner
+from cascadekit_plugins.networks.looks import Look, NetworkView
 from cascadekit_plugins.networks.pooling import ChannelTable
 from cascadekit_plugins.networks.requirements import needs_torch
-from cascadekit_plugins.networks.shifts import shifted
-
-CHUNK = 144  # boxes whose pooled channels fit the processor's second-level cache
-
-
-@dataclass(frozen=True, eq=False)
-class NetworkView:
-    """What the network made of one scene. Boxes go in and come out in the scene's pixels.
-
-    Attributes:
-        maps: (rows, columns, channels) learned channels that cover the scene.
-    """
-
-    maps: Floats
-    table: ChannelTable
-    anchor_outputs: Floats
-    canvas: tuple[int, int]
-    scene_size: tuple[int, int]
-    layers: Layers
-    head_width: int
-
-    def best_boxes(self, count: int) -> tuple[Floats, Floats]:
-        """Return the best anchors' boxes after their move, and their scores as logits."""
-        rows = best_first(self.anchor_outputs[:, 0], count)
-        outputs = self.anchor_outputs.take(rows, axis=0)
-        boxes = shifted(architecture.anchors(*self.canvas).take(rows, axis=0), outputs[:, 1:])
-        return rescaled(boxes, self.canvas, self.scene_size), outputs[:, 0]
-
-    def judge(self, boxes: Floats) -> tuple[Floats, Floats]:
-        """Return for each box a score, four shifts and their four log errors, and the summary behind them."""
-        boxes = rescaled(boxes, self.scene_size, self.canvas)
-        shapes, in_map = architecture.box_shapes(boxes), boxes / np.float32(architecture.MAP_STRIDE)
-        verdicts = np.empty((len(boxes), architecture.HEAD_OUTPUTS), np.float32)
-        summaries = np.empty((len(boxes), architecture.SUMMARY_WIDTH), np.float32)
-        for start in range(0, len(boxes), CHUNK):
-            rows = slice(start, start + CHUNK)
-            pooled = self.table.pool(in_map[rows], architecture.HEAD_KNOTS, 1 / architecture.MAP_STRIDE)
-            verdicts[rows], summaries[rows] = architecture.head(self.layers, pooled, shapes[rows], self.head_width)
-        return verdicts, summaries
 
 
 @dataclass
@@ -59,7 +19,8 @@ class Network(NetworkLearner):
     """Scores and moves a dense grid of anchors, and learns channels from which its head can judge any box.
 
     Attributes:
-        side: The image is stretched to about this many pixels squared. More finds smaller objects, and costs time.
+        side: The image is stretched to about this many pixels squared. It is also the scale of training.
+        zoom: Look a second time at so many times that side, for the small objects alone.
         width: Channels at an eighth of the resolution; the coarser levels grow with it.
         channels: Channels of the map that is pooled around boxes.
         head_width: Units of the head's first layer.
@@ -70,6 +31,7 @@ class Network(NetworkLearner):
     """
 
     side: Annotated[int, Limits(ge=64, le=1024)] = 304
+    zoom: Annotated[float, Limits(ge=1, le=4)] | None = None
     width: Annotated[int, Limits(ge=16, le=256)] = 48
     channels: Annotated[int, Limits(ge=1, le=128)] = 16
     head_width: Annotated[int, Limits(ge=16, le=1024)] = 128
@@ -84,13 +46,16 @@ class Network(NetworkLearner):
         self.state = fit_network(self, data)
 
     def compute(self, scene: Scene) -> NetworkView:
-        canvas = architecture.canvas_size(scene.width, scene.height, self.side)
+        sides = [self.side, round(self.side * self.zoom)] if self.zoom else [self.side]
+        return NetworkView([self._look(scene, side) for side in sides])
+
+    def _look(self, scene: Scene, side: int) -> Look:
+        canvas = architecture.canvas_size(scene.width, scene.height, side)
         image = architecture.normalise(resize(scene.image, canvas))
         backbone = architecture.on_canvas(scene.shared(self.backbone), canvas) if self.backbone else None
         levels, maps = architecture.pyramid(self.layers, image, backbone, self.width, self.channels)
         outputs = np.concatenate([level.reshape(-1, architecture.ANCHOR_OUTPUTS) for level in levels])
-        size = scene.width, scene.height
-        return NetworkView(maps, ChannelTable(maps), outputs, canvas, size, self.layers, self.head_width)
+        return Look(ChannelTable(maps), outputs, canvas, (scene.width, scene.height), self.layers, self.head_width)
 
 
 def network_view(scene: Scene, name: str) -> NetworkView:

@@ -35,7 +35,8 @@ class ColourContours(Component):
         size = max(1, round(scene.width * scale)), max(1, round(scene.height * scale))
         stretch = np.array([[1, 0, 0, 0], [0, CHROMA_GAIN, 0, 0], [0, 0, CHROMA_GAIN, 0]])
         stretch[1:, 3] = 128 * (1 - CHROMA_GAIN)
-        colours = np.asarray(cv2.transform(cv2.cvtColor(resize(scene.image, size), cv2.COLOR_RGB2Lab), stretch))
+        lab = cv2.cvtColor(resize(scene.image, size), cv2.COLOR_RGB2Lab)
+        colours = np.asarray(cv2.transform(lab, stretch), np.uint8)
         gradient = _gradient(np.asarray(cv2.copyMakeBorder(colours, 1, 1, 1, 1, cv2.BORDER_REPLICATE)))
         # An edge among many is texture, so each is measured against its surroundings.
         surroundings = np.asarray(cv2.blur(gradient, (15, 15))) + np.float32(12)

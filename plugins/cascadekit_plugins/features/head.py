@@ -2,10 +2,9 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from cascadekit import Component, Floats, Scene, Windows
 from cascadekit_plugins.analyses.network import network_view
+from cascadekit_plugins.features.attached import rows_without
 
 
 @dataclass(frozen=True)
@@ -16,9 +15,12 @@ class Head(Component):
 
     Attributes:
         network: The name of the cascade's `network` analysis.
+        skip: Windows that have this column, as those of `grouping` have "votes", get zeros. They are then ranked
+            without the network, whose opinion leans toward the classes that it was trained on.
     """
 
     network: str = "network"
+    skip: str | None = None
 
     def compute(self, scene: Scene, windows: Windows) -> Floats:
-        return np.hstack(network_view(scene, self.network).judge(windows.boxes))
+        return network_view(scene, self.network).judge(windows.boxes, rows_without(windows, self.skip))

@@ -17,7 +17,7 @@ T = TypeVar("T")
 MAP_STRIDE = 4
 BACKBONE_STRIDE = 16
 COARSEST_STRIDE = 32
-ANCHOR_SIZES = {8: (12, 20, 32), 16: (48, 72), 32: (108, 160, 240)}
+ANCHOR_SIZES = {8: (9, 15, 23, 34), 16: (48, 72), 32: (108, 160, 240)}
 ANCHOR_ASPECTS = (0.45, 1.0, 2.0)
 # Cell borders as fractions of the box's side. Thin cells straddle the sides, to place them exactly.
 HEAD_KNOTS = (-0.35, -0.08, 0.08, 0.3, 0.7, 0.92, 1.08, 1.35)

@@ -33,7 +33,7 @@ class Layers:
     def dense(self, name: str, rows: Floats, width: int, rectify: bool = True) -> Floats:
         count, inputs = rows.shape
         floor = np.float32(0 if rectify else -np.inf)
-        flat = np.require(rows, np.float32, "CW").ravel()
+        flat = np.require(rows, np.float32, ["C", "W"]).ravel()
         return _products(flat, np.arange(count) * inputs, 1, 0, self._weights(name, inputs, width), floor)[:, :width]
 
     def add(self, x: Floats, other: Floats) -> Floats:

@@ -19,7 +19,7 @@ PREDICTED_BOXES = 96
 
 def anchor_loss(outputs: Tensor, anchors: Floats, truths: Sequence[Floats]) -> Tensor:
     """Teach anchors near an object to move onto it, and every anchor to predict how well it will."""
-    images, rows, targets, shares = [], [], [], []
+    images, rows, targets, owners = [], [], [], []
     for image, truth in enumerate(truths):
         if not len(truth):
             continue
@@ -31,15 +31,20 @@ def anchor_loss(outputs: Tensor, anchors: Floats, truths: Sequence[Floats]) -> T
         images.append(np.full(len(near), image))
         rows.append(near)
         targets.append(truth[owner])
-        shares.append(np.bincount(owner)[owner] ** -0.5)
+        owners.append(owner + sum(map(len, truths[:image])))
     wanted = np.zeros(outputs.shape[:2], np.float32)
     if not rows:
         return functional.binary_cross_entropy_with_logits(outputs[..., 0], torch.from_numpy(wanted))
     index = np.concatenate(images), np.concatenate(rows)
     start, target = anchors[index[1]], np.concatenate(targets)
-    share = torch.from_numpy(np.concatenate(shares)).float()
+    owner = np.concatenate(owners)
+    share = torch.from_numpy(np.bincount(owner)[owner] ** -0.5).float()
     moves = outputs[torch.from_numpy(index[0]), torch.from_numpy(index[1]), 1:]
-    wanted[index] = quality(_paired_overlaps(shifted(start, moves.detach().numpy()), target))
+    reached = _paired_overlaps(shifted(start, moves.detach().numpy()), target)
+    best = np.zeros(owner.max() + 1, np.float32)
+    np.maximum.at(best, owner, reached)
+    # Measured against the object's best anchor, so that the rough boxes on a tiny object still stand out.
+    wanted[index] = best[owner] * quality(reached / np.maximum(best[owner], 1e-6)) ** 2
     scoring = functional.binary_cross_entropy_with_logits(outputs[..., 0], torch.from_numpy(wanted), reduction="sum")
     error = (moves - torch.from_numpy(shifts_between(start, target))).abs().mean(dim=1)
     return scoring / len(start) + (error * share).sum() / share.sum()

@@ -14,13 +14,13 @@ from cascadekit.parallel import map_images
 from cascadekit_plugins.networks.architecture import canvas_size
 from cascadekit_plugins.networks.views import View, flipped, mosaic, random_view
 
-MOSAIC_SHARE = 0.25
+MOSAIC_SHARE = 0.4
 # Views are crops, so on a smaller canvas objects keep the size that they have when proposing.
 CANVAS_SHARE = 0.85
 
 
 class ViewStore:
-    """Without a backbone, mirrors and mosaics are made afresh. A backbone is too slow for that, so it sees each once."""
+    """Makes mirrors and mosaics afresh, or, as a backbone is too slow for that, stores a fixed set of them."""
 
     def __init__(self, data: TrainingSet, side: int, backbone: str | None) -> None:
         self.folder, self.count, self.has_backbone = data.folder, len(data.images), backbone is not None

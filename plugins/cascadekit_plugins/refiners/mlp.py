@@ -6,6 +6,7 @@ from typing import Annotated
 import numpy as np
 
 from cascadekit import Batch, Batches, Floats, Limits, Scene, Windows
+from cascadekit_plugins.features.attached import rows_without
 from cascadekit_plugins.networks.perceptron import Lesson, Perceptron
 from cascadekit_plugins.networks.shifts import LEAST_OVERLAP, shifted, shifts_between
 
@@ -17,19 +18,25 @@ class MlpRefiner(Perceptron):
     Attributes:
         scatter: Also moves each side at random, by this times its expected error. Windows on one object then spread
             over the places where it may be, and do not all land on one. That helps at large budgets.
+        skip: Windows that have this column stay where they are. The sides of `grouping`'s, which have "votes", lie
+            on real contours already.
     """
 
     scatter: Annotated[float, Limits(ge=0, le=10)] = 0.0
+    skip: str | None = None
 
     def fit(self, batches: Batches) -> None:
         self.learn(batches, _lesson, "placing")
 
     def refine(self, scene: Scene, windows: Windows, columns: Floats) -> Windows:
-        shifts, log_errors = np.hsplit(self.predict(columns, "placing"), 2)
+        rows = rows_without(windows, self.skip)
+        shifts, log_errors = np.hsplit(self.predict(columns.take(rows, axis=0), "placing"), 2)
         if self.scatter:
             noise = scene.rng("scatter").standard_normal(shifts.shape, np.float32)
-            shifts = shifts + self.scatter * np.exp(np.minimum(log_errors, 1)) * noise
-        return Windows(shifted(windows.boxes, shifts))
+            shifts += self.scatter * np.exp(np.minimum(log_errors, 1)) * noise
+        boxes = windows.boxes.copy()
+        boxes[rows] = shifted(boxes.take(rows, axis=0), shifts)
+        return Windows(boxes)
 
 
 def _lesson(batch: Batch) -> Lesson:

@@ -22,7 +22,7 @@ class Coverage(Component):
     Attributes:
         sharpness: Multiplies the scores. More trusts the ranker, and less spreads the windows out.
         least_overlap: A window does nothing for a guess that it overlaps less than this.
-        pool: Only so many of the best windows take part, or the budget if that is more. Time grows with its square.
+        pool: Only so many of the best windows take part. Time grows with its square.
     """
 
     sharpness: Annotated[float, Limits(gt=0, le=100)] = 1.0

@@ -11,16 +11,18 @@ from cascadekit_plugins.analyses.network import network_view
 
 @dataclass(frozen=True)
 class Anchors(Component):
-    """Gives the best boxes first, with the network's estimate of their quality as the column `anchor`, a logarithm.
+    """Gives the best boxes, with the network's estimate of their quality as the column `anchor`, a logarithm.
 
     Attributes:
         count: How many boxes.
+        small: How many more from the small anchors alone, which large objects crowd out, at the network's `zoom`.
         network: The name of the cascade's `network` analysis.
     """
 
     count: Annotated[int, Limits(ge=1)] = 2000
+    small: Annotated[int, Limits(ge=0)] = 0
     network: str = "network"
 
     def generate(self, scene: Scene) -> Windows:
-        boxes, logits = network_view(scene, self.network).best_boxes(self.count)
+        boxes, logits = network_view(scene, self.network).best_boxes(self.count, self.small)
         return Windows(boxes, {"anchor": -np.logaddexp(np.float32(0), -logits)})

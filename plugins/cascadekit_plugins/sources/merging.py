@@ -42,7 +42,7 @@ class _Borders(NamedTuple):
 
 
 def merge_regions(graph: RegionGraph, weights: Sequence[float]) -> Tree:
-    """Build a hierarchy. `weights` are the costs of a contour between, unlike colours, size, and a poorly filled box."""
+    """Build a hierarchy. `weights` are the costs of a contour between, unlike colours, size and an empty box."""
     count, room = len(graph.boxes), ((0, len(graph.boxes) - 1), (0, 0))
     histograms = np.pad(graph.histograms, room)
     nodes = len(histograms)

@@ -1,0 +1,3 @@
+name: mlp
+width: 64
+epochs: 3

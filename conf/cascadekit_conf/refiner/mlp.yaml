@@ -1,0 +1,4 @@
+name: mlp
+width: 64
+epochs: 3
+scatter: 0.0

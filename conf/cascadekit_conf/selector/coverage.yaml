@@ -1,0 +1,3 @@
+coverage:
+  sharpness: 1.0
+  least_overlap: 0.5

@@ -1,0 +1,2 @@
+grouping:
+  segmentations: [{side: 280, k: 60}]
