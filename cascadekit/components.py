@@ -69,11 +69,9 @@ def label(component: object) -> str:
     return getattr(defined, "__name__", type(defined).__name__)
 
 
-@cache
 def signature(factory: Any) -> Mapping[str, inspect.Parameter]:
     """Return the named parameters of a component's class. A plain function has none."""
-    found = inspect.signature(factory).parameters if inspect.isclass(factory) else {}
-    return {name: p for name, p in found.items() if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)}
+    return _class_signature(factory) if isinstance(factory, type) else {}
 
 
 def parameters(component: object) -> dict[str, Any]:
@@ -87,6 +85,11 @@ def parameters(component: object) -> dict[str, Any]:
 def state_of(component: object) -> dict[str, np.ndarray]:
     """Return what a component has learned, if anything."""
     return {name: np.asarray(array, order="C") for name, array in getattr(component, "state", {}).items()}
+
+
+def needs_fitting(component: object) -> bool:
+    """Whether a component learns and has not done so yet."""
+    return hasattr(component, "fit") and not getattr(component, "state", None)
 
 
 def checked_parameters(factory: Any, values: Mapping[str, Any]) -> dict[str, Any]:
@@ -103,6 +106,12 @@ def checked_parameters(factory: Any, values: Mapping[str, Any]) -> dict[str, Any
         except msgspec.ValidationError as error:
             raise ConfigError(f"{factory.__name__}: bad value {value!r} for {name!r}: {error}") from None
     return checked
+
+
+@cache
+def _class_signature(factory: type) -> Mapping[str, inspect.Parameter]:
+    found = inspect.signature(factory).parameters
+    return {name: p for name, p in found.items() if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)}
 
 
 @cache

@@ -8,8 +8,8 @@ import numpy as np
 
 from cascadekit.arrays import Floats, Indices
 from cascadekit.boxes import clipped
-from cascadekit.components import label, origin
-from cascadekit.errors import CascadekitError, ConfigError, PluginError
+from cascadekit.components import label, origin, state_of
+from cascadekit.errors import CascadekitError, ConfigError, PluginError, one_line
 from cascadekit.interfaces import METHODS, Feature, Ranker, Refiner, Selector, WindowSource
 from cascadekit.scene import Scene
 from cascadekit.windows import Windows
@@ -21,6 +21,8 @@ def require(kind: str, component: object) -> None:
         raise ConfigError(f"the {kind} {component.__name__} is a class: pass an instance, {component.__name__}()")
     if not callable(getattr(component, METHODS[kind], None)):
         raise ConfigError(f"{label(component)} is not a {kind}: it has no method {METHODS[kind]!r}")
+    if kind in ("feature", "selector") and hasattr(component, "fit"):
+        raise ConfigError(f"the {kind} {label(component)} has `fit`, which is never called: learn in an analysis")
 
 
 @contextmanager
@@ -31,8 +33,22 @@ def blaming(kind: str, component: object) -> Iterator[None]:
     except (CascadekitError, MemoryError, OSError):
         raise
     except Exception as error:
-        cause = str(error) if isinstance(error, _BreachError) else f"failed: {type(error).__name__}: {error}"
+        cause = str(error) if isinstance(error, _BreachError) else f"failed: {one_line(error)}"
         raise PluginError(f"the {kind} {label(component)} ({origin(component).__module__}) {cause}") from error
+
+
+def fit(kind: str, component: Any, data: object) -> None:
+    """Fit a component, and refuse a state that no model file could be loaded with."""
+    with blaming(kind, component):
+        component.fit(data)
+        for name, array in state_of(component).items():
+            if not is_storable(array):
+                raise _BreachError(f"learned an array {name!r} that does not hold finite numbers")
+
+
+def is_storable(array: np.ndarray) -> bool:
+    """Whether an array may be part of a learned state."""
+    return array.dtype.kind in "biuf" and bool(np.isfinite(array).all())
 
 
 def generate(source: WindowSource, scene: Scene) -> Windows:

@@ -19,3 +19,8 @@ class PluginError(CascadekitError):
 
 class NotFittedError(CascadekitError):
     """A component that learns was used before training."""
+
+
+def one_line(error: BaseException) -> str:
+    """Return the type and message of an error in someone else's code."""
+    return " ".join([f"{type(error).__name__}:", *str(error).split()])

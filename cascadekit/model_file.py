@@ -11,7 +11,8 @@ import numpy as np
 import safetensors.numpy
 
 from cascadekit.cascade import Cascade
-from cascadekit.components import checked_parameters, label, parameters, signature, state_of
+from cascadekit.components import checked_parameters, label, needs_fitting, parameters, signature, state_of
+from cascadekit.contracts import is_storable
 from cascadekit.errors import ConfigError, InputError, NotFittedError, PluginError
 from cascadekit.files import atomic_path
 from cascadekit.plugin_loading import installed
@@ -49,6 +50,9 @@ def load(model: str | os.PathLike[str] = DEFAULT_MODEL, **settings: Any) -> Casc
     except (ConfigError, InputError) as error:
         raise InputError(f"the model {path} cannot be used: {error}") from error
     _apply_settings(cascade, settings)
+    for _, _, component in cascade.components():
+        if hasattr(component, "prepare"):
+            component.prepare()
     return cascade
 
 
@@ -63,10 +67,9 @@ def to_bytes(cascade: Cascade) -> bytes:
     """Return the content of a cascade's model file."""
     arrays, needs = {}, set()
     for place, kind, component in cascade.components():
-        state = state_of(component)
-        if hasattr(component, "fit") and not state:
+        if needs_fitting(component):
             raise NotFittedError(f"{label(component)} has nothing in its `state` to save: train the cascade first")
-        arrays.update({f"{place}:{name}": array for name, array in state.items()})
+        arrays.update({f"{place}:{name}": array for name, array in state_of(component).items()})
         entry = entry_of(kind, component)
         needs.add((kind, entry.name, entry.owner))
     manifest = _Manifest(FORMAT_VERSION, version("cascadekit"), describe_cascade(cascade), sorted(needs))
@@ -122,7 +125,7 @@ def _require_plugins(manifest: _Manifest, registry: Registry, path: Path) -> Non
 def _restore(cascade: Cascade, arrays: dict[str, np.ndarray]) -> None:
     states: dict[str, dict[str, np.ndarray]] = {}
     for key, array in arrays.items():
-        if array.dtype.kind not in "biuf" or not np.isfinite(array).all():
+        if not is_storable(array):
             raise InputError(f"its array {key!r} does not hold finite numbers")
         place, _, name = key.partition(":")
         states.setdefault(place, {})[name] = array

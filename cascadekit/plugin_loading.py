@@ -6,6 +6,7 @@ from importlib.metadata import EntryPoint, entry_points
 
 import pluggy
 
+from cascadekit.errors import one_line
 from cascadekit.registry import Registry
 
 PROJECT = "cascadekit"
@@ -43,7 +44,7 @@ def load_plugins(points: Iterable[EntryPoint]) -> Registry:
                 raise LookupError(f"{point.value} has no cascadekit_register marked with @cascadekit.hookimpl")
             manager.hook.cascadekit_register(registry=own)
         except (Exception, SystemExit) as error:
-            registry.failures[owner] = f"{type(error).__name__}: {error}"
+            registry.failures[owner] = one_line(error)
         else:
             registry.merge(own)
     return registry

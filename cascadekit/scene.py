@@ -7,7 +7,7 @@ from typing import Any, Protocol, TypeVar
 import numpy as np
 
 from cascadekit.arrays import Floats, Pixels
-from cascadekit.boxes import rescaled
+from cascadekit.boxes import mirrored, rescaled
 from cascadekit.errors import ConfigError
 from cascadekit.stopwatch import Stopwatch
 
@@ -28,8 +28,10 @@ class Scene:
     Attributes:
         image: (height, width, 3) uint8 RGB pixels. Windows are in these pixels.
         original_size: Width and height of the image as the caller gave it.
+        is_mirrored: Whether training has swapped that image's left and right.
         id: The image's id, if it has one. Only for looking things up; results must not depend on it otherwise.
         seed: The cascade's seed.
+        results: What has been computed so far, by analysis or by its name in the cascade.
     """
 
     def __init__(
@@ -37,6 +39,7 @@ class Scene:
         image: Pixels,
         *,
         original_size: tuple[int, int] | None = None,
+        is_mirrored: bool = False,
         id: str | int | None = None,
         seed: int = 0,
         analyses: Mapping[str, Analysis[Any]] | None = None,
@@ -45,11 +48,12 @@ class Scene:
         self.height: int = image.shape[0]
         self.width: int = image.shape[1]
         self.original_size = original_size or (self.width, self.height)
+        self.is_mirrored = is_mirrored
         self.id = id
         self.seed = seed
         self.analyses = analyses or {}
         self.stopwatch = Stopwatch()
-        self._memo: dict[object, Any] = {}
+        self.results: dict[Any, Any] = {}
 
     def get(self, analysis: Analysis[T]) -> T:
         """Return the result of a frozen, hashable analysis. Equal analyses are computed once."""
@@ -71,14 +75,17 @@ class Scene:
 
     def from_original(self, boxes: Floats) -> Floats:
         """Convert boxes from the original image's pixels to the scene's."""
-        return rescaled(boxes, self.original_size, (self.width, self.height))
+        return self._facing(rescaled(boxes, self.original_size, (self.width, self.height)))
 
     def to_original(self, boxes: Floats) -> Floats:
         """Convert boxes from the scene's pixels to the original image's."""
-        return rescaled(boxes, (self.width, self.height), self.original_size)
+        return rescaled(self._facing(boxes), (self.width, self.height), self.original_size)
+
+    def _facing(self, boxes: Floats) -> Floats:
+        return mirrored(boxes, self.width) if self.is_mirrored else boxes
 
     def _computed(self, key: object, analysis: Analysis[Any], label: str) -> Any:
-        if key not in self._memo:
+        if key not in self.results:
             with self.stopwatch.stage(f"analysis/{label}"):
-                self._memo[key] = analysis.compute(self)
-        return self._memo[key]
+                self.results[key] = analysis.compute(self)
+        return self.results[key]

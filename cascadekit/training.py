@@ -16,7 +16,7 @@ import safetensors.numpy
 from cascadekit import contracts
 from cascadekit.batch_files import BatchFiles, Job, store_batch, store_moved_batch
 from cascadekit.cascade import OPTIONS, Cascade
-from cascadekit.components import label, origin, signature, state_of
+from cascadekit.components import label, needs_fitting, origin, signature, state_of
 from cascadekit.errors import InputError
 from cascadekit.example import Example
 from cascadekit.files import atomic_path
@@ -120,17 +120,16 @@ class _Training:
             if finished.exists():
                 component.state = safetensors.numpy.load_file(finished)
             else:
-                fitted_on = data(folder)
-                with contracts.blaming(kind, component):
-                    component.fit(fitted_on)
-                with atomic_path(finished) as temporary:
-                    temporary.write_bytes(safetensors.numpy.save(state_of(component)))
+                contracts.fit(kind, component, data(folder))
+                if state := state_of(component):  # one that keeps its results elsewhere must be fitted again
+                    with atomic_path(finished) as temporary:
+                        temporary.write_bytes(safetensors.numpy.save(state))
             shutil.rmtree(folder)
         for name, array in sorted(state_of(component).items()):
             self.history.update(name.encode() + array.tobytes())
 
     def _learns(self, component: Any) -> bool:
-        return hasattr(component, "fit") and (self.refit or not getattr(component, "state", None))
+        return hasattr(component, "fit") if self.refit else needs_fitting(component)
 
     def _note(self, component: Any) -> None:
         defined = origin(component)

@@ -35,8 +35,7 @@ class TrainingImage:
 
     def scene(self) -> Scene:
         """Read the image. Analyses that were fitted earlier can be used."""
-        pixels = self.example.image()
-        return self.cascade.scene(pixels[:, ::-1] if self.is_mirrored else pixels, id=self.example.id)
+        return self.cascade.scene(self.example.image(), id=self.example.id, mirror=self.is_mirrored)
 
 
 @dataclass(frozen=True, eq=False)
