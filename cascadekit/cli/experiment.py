@@ -14,7 +14,7 @@ import sys
 from pathlib import Path
 
 from cascadekit.cli import options
-from cascadekit.configs.arguments import add_config_arguments
+from cascadekit.configs.arguments import add_config_arguments, load_plugins_from
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -43,6 +43,7 @@ def run(args: argparse.Namespace) -> int:
     from cascadekit.experiment.application import ROOT, run_experiment
     from cascadekit.experiment.settings import Machine
 
+    load_plugins_from(args)
     if args.cfg:
         print(OmegaConf.to_yaml(compose(ROOT, args.overrides, args.config_dir)), end="")
         return 0

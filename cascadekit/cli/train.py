@@ -12,7 +12,7 @@ import logging
 from pathlib import Path
 
 from cascadekit.cli import options
-from cascadekit.configs.arguments import add_config_arguments
+from cascadekit.configs.arguments import add_config_arguments, load_plugins_from
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -30,6 +30,7 @@ def run(args: argparse.Namespace) -> int:
     from cascadekit.spec import describe_cascade
     from cascadekit.workspace import workspace_for
 
+    load_plugins_from(args)
     recipe = read_recipe(compose("train_command", args.overrides, args.config_dir))
     cascade = recipe.cascade()
     describe_cascade(cascade)  # what cannot be saved fails now, not after the training

@@ -9,7 +9,7 @@ from omegaconf.errors import OmegaConfBaseException
 
 from cascadekit.cascade import Cascade
 from cascadekit.configs.recipe import read_recipe
-from cascadekit.configs.yaml_data import one_line, plain
+from cascadekit.configs.yaml_data import joined_message, plain
 from cascadekit.errors import ConfigError
 from cascadekit.plugin_loading import installed
 
@@ -25,7 +25,7 @@ def from_config(config: str | os.PathLike[str] = "default") -> Cascade:
     try:
         values = plain(OmegaConf.create({"cascade": OmegaConf.load(path)}))
     except (yaml.YAMLError, OmegaConfBaseException, UnicodeError, OSError) as error:
-        raise ConfigError(f"cannot read the config {path}: {one_line(error)}") from error
+        raise ConfigError(f"cannot read the config {path}: {joined_message(error)}") from error
     if "defaults" in values["cascade"]:
         raise ConfigError(f"{path} has a defaults list, which only `cascadekit train` and `experiment` compose")
     return read_recipe(values).cascade()

@@ -15,7 +15,7 @@ from omegaconf.errors import OmegaConfBaseException
 
 from cascadekit.configs.folder import fill_folder
 from cascadekit.configs.shortcuts import refuse_lost_overrides
-from cascadekit.configs.yaml_data import one_line, plain
+from cascadekit.configs.yaml_data import joined_message, plain
 from cascadekit.errors import ConfigError
 from cascadekit.plugin_loading import installed
 from cascadekit.registry import Registry
@@ -41,7 +41,9 @@ def hydra_started(user_folder: Path | None = None) -> Iterator[None]:
         except Exception as error:
             if not _is_about_config(error):
                 raise
-            raise ConfigError(f"bad config or override: {one_line(error)}".replace(folder + os.sep, "")) from error
+            raise ConfigError(
+                f"bad config or override: {joined_message(error)}".replace(folder + os.sep, "")
+            ) from error
 
 
 def compose(name: str, overrides: Sequence[str], user_folder: Path | None = None) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 """A composed config, checked: which cascade to fit, on which images and how."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -10,12 +10,14 @@ import numpy as np
 
 from cascadekit.cascade import Cascade
 from cascadekit.components import Component, Limits, checked_parameters
-from cascadekit.configs.shortcuts import apply_shortcuts
+from cascadekit.configs.shortcuts import PARTS, apply_shortcuts
 from cascadekit.datasets import Dataset
 from cascadekit.errors import ConfigError
 from cascadekit.layer import Layer
 from cascadekit.spec import build_cascade
 from cascadekit.training import train
+
+RECIPE_KEYS = ("cascade", "train", "seed", *PARTS)
 
 
 @dataclass(frozen=True)
@@ -79,8 +81,14 @@ class Recipe:
         return build_cascade(self.spec)
 
 
-def read_recipe(config: Mapping[str, Any]) -> Recipe:
-    """Apply the shortcuts, and let the options that are set win over those in the cascade's own config."""
+def read_recipe(config: Mapping[str, Any], others: Iterable[str] = ()) -> Recipe:
+    """Apply the shortcuts, and let the options that are set win over those in the cascade's own config.
+
+    The config may also hold the keys in `others`, and `vars` for a user's interpolations.
+    """
+    known = (*RECIPE_KEYS, *others, "vars")
+    if unknown := [key for key in config if key not in known]:
+        raise ConfigError(f"unknown option {unknown[0]!r}; known: {', '.join(known)}")
     spec = section(config, "cascade")
     options = section(spec, "train") | section(config, "train")
     spec.pop("train", None)

@@ -47,14 +47,14 @@ def refuse_lost_overrides(config: Mapping[str, Any], overrides: Sequence[str]) -
             raise ConfigError(f"{group}=[] changes nothing: write {group}=none to remove that part")
         if config.get(group) is None:
             continue
-        owner = "cascade" if group == "source" else f"cascade.layers.{_last_layer(config['cascade'])}"
+        owner = "cascade" if group == "source" else f"cascade.layers.{_last_layer(config.get('cascade'))}"
         for override in overrides:
             if override.lstrip("+~").startswith((f"{owner}.{part}.", f"{owner}.{part}=")):
                 raise ConfigError(f"{override} has no effect, as {group}= replaces that part: set {group}.… instead")
 
 
-def _last_layer(spec: Mapping[str, Any]) -> Any:
-    layers = spec.get("layers")
+def _last_layer(spec: Any) -> Any:
+    layers = spec.get("layers") if isinstance(spec, dict) else None
     entries = layers.items() if isinstance(layers, dict) else enumerate(layers if isinstance(layers, list) else ())
     keys = [key for key, layer in entries if isinstance(layer, dict)]
     if not keys:

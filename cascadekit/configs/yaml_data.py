@@ -10,7 +10,7 @@ def plain(config: DictConfig) -> dict[str, Any]:
     return cast(dict[str, Any], OmegaConf.to_container(config, resolve=True, throw_on_missing=True))
 
 
-def one_line(error: BaseException) -> str:
+def joined_message(error: BaseException) -> str:
     """Return the message of an error from Hydra, OmegaConf or YAML, which spread theirs over several lines."""
     cause = "" if error.__cause__ is None else f" {error.__cause__}"
     lines = (line.strip() for line in f"{error}{cause}".splitlines())

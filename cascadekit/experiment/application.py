@@ -17,9 +17,10 @@ from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
+from cascadekit.components import signature
 from cascadekit.configs.composition import hydra_started
-from cascadekit.configs.recipe import read_recipe
-from cascadekit.configs.shortcuts import PARTS, refuse_lost_overrides
+from cascadekit.configs.recipe import RECIPE_KEYS, read_recipe
+from cascadekit.configs.shortcuts import refuse_lost_overrides
 from cascadekit.configs.yaml_data import plain
 from cascadekit.errors import CascadekitError, ConfigError, InputError
 from cascadekit.experiment import records
@@ -28,7 +29,6 @@ from cascadekit.experiment.settings import Machine, Settings
 from cascadekit.experiment.sweep import Outcome, summarise
 
 ROOT = "experiment_command"
-RECIPE_KEYS = ("cascade", "train", "seed", *PARTS)
 OUT_RESOLVER = "cascadekit.out"
 
 logger = logging.getLogger("cascadekit")
@@ -51,8 +51,8 @@ def run_experiment(
         folder = (out or Path(own.sweep.dir if is_sweep else own.run.dir)).absolute()
         if "${" in str(folder):
             raise InputError(f"Hydra cannot write to {folder}, as it reads ${{ as an interpolation")
-        if not overwrite and (taken := [name for name in records.FILES if (folder / name).exists()]):
-            raise InputError(f"{folder / taken[0]} exists: choose another --out, or pass --overwrite")
+        if not overwrite and (taken := records.earlier_results(folder)):
+            raise InputError(f"{taken[0]} exists: choose another --out, or pass --overwrite")
         # A resolver carries the path past the override grammar, which breaks on many characters.
         OmegaConf.register_new_resolver(OUT_RESOLVER, lambda: str(folder), replace=True)
         if is_sweep:
@@ -78,7 +78,8 @@ class _Task:
 
     def __call__(self, config: DictConfig) -> Outcome:
         job = HydraConfig.get()
-        outcome = Outcome(Path(job.runtime.output_dir), list(job.overrides.task))
+        overrides = cast(list[str], OmegaConf.to_container(job.overrides.task))  # as typed, not interpolated
+        outcome = Outcome(Path(job.runtime.output_dir), overrides)
         if job.mode == RunMode.MULTIRUN:
             logger.info("Run %s: %s", outcome.folder.name, " ".join(outcome.overrides))
         try:
@@ -87,16 +88,15 @@ class _Task:
             return replace(outcome, error=error)
 
     def _run(self, config: dict[str, Any], outcome: Outcome) -> Outcome:
-        for name in records.FILES:  # with --overwrite, no earlier result may pass for this run's
-            (outcome.folder / name).unlink(missing_ok=True)
         if self.machine.model is not None:
             config["model"] = self.machine.model
         _refuse_unused(config, outcome.overrides)
-        run = Run(read_recipe(config), Settings.of(config), self.machine, outcome.folder, self.started)
-        paths = {"data": self.machine.data, "dataset": self.machine.dataset}
-        resolved = {**vars(run.settings), "train": run.recipe.training}
-        records.write_records(run.folder, run.blueprint, resolved, {"overrides": outcome.overrides, **paths})
-        metrics = run.execute(" ".join(outcome.overrides) or "Experiment")
+        recipe, settings = read_recipe(config, signature(Settings)), Settings.of(config)
+        with records.staging(outcome.folder) as folder:
+            run = Run(recipe, settings, self.machine, folder, self.started)
+            metrics = run.execute(" ".join(outcome.overrides) or "Experiment")
+            facts = {"overrides": outcome.overrides, "data": self.machine.data, "dataset": self.machine.dataset}
+            records.write_records(folder, run.blueprint, {**vars(settings), "train": recipe.training}, facts)
         return replace(outcome, metrics=metrics, is_timed=not run.uses_cache)
 
 

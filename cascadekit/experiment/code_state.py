@@ -13,6 +13,9 @@ from importlib.machinery import all_suffixes
 from importlib.util import find_spec
 from pathlib import Path
 
+from cascadekit.files import files_below
+
+FRAMEWORK = "cascadekit"
 LARGEST_HASHED_FILE = 2**26
 LIBRARY_FOLDERS = {"site-packages", "dist-packages"}
 
@@ -50,7 +53,7 @@ def code_state(module: str) -> Snapshot | None:
     if own == "__main__" or not _locations(own):
         return None
     packages: dict[str, _Package] = {}
-    waiting = {own, "cascadekit"}
+    waiting = {own, FRAMEWORK}
     while waiting:
         name = waiting.pop()
         packages[name] = _package(name)
@@ -71,18 +74,14 @@ def stamp(path: Path) -> Stamp:
     return status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
-def files_below(path: Path) -> list[Path]:
-    """Return a file, or the files in a folder without what Python and version control leave there."""
-    found = [path] if path.is_file() else []
-    for folder, subfolders, names in os.walk(path):
-        subfolders[:] = [name for name in subfolders if name != "__pycache__" and not name.startswith(".")]
-        found += [Path(folder, name) for name in names if not name.startswith(".")]
-    return sorted(found)
+def files_of(path: Path) -> list[Path]:
+    """Return a file, or a folder's files without the caches of Python and numba."""
+    return [file for file in files_below(path) if "__pycache__" not in file.parts] if path.is_dir() else [path]
 
 
 @cache
 def _package(name: str) -> _Package:
-    stamps = {path: stamp(path) for location in _locations(name) for path in files_below(location)}
+    stamps = {path: stamp(path) for location in _locations(name) for path in files_of(location)}
     parts: list[object] = []
     imports: set[str] = set()
     for path in stamps:
@@ -92,11 +91,17 @@ def _package(name: str) -> _Package:
                 imports.update(alias.name for alias in node.names)
             elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
                 imports.add(node.module)
-            elif isinstance(node, ast.Constant) and isinstance(node.value, str) and node.value.isprintable():
-                # Text in the code may name what it reads: a variable of the environment, or a file.
-                named = [Path(file) for file in (path.parent / node.value, node.value) if os.path.isfile(file)]  # noqa: PTH113
-                parts.append((os.environ.get(node.value), [_content(file) for file in named]))
+            elif isinstance(node, ast.Constant) and isinstance(node.value, str) and name != FRAMEWORK:
+                parts.append(_named_by(node.value, path.parent))
     return _Package(Snapshot(_digest(parts), stamps), frozenset(module.partition(".")[0] for module in imports))
+
+
+def _named_by(text: str, folder: Path) -> object:
+    """Text in a plugin's code may name what it reads: a variable of the environment, or a file."""
+    if not text.isprintable():
+        return None
+    files = [Path(file) for file in (folder / text, text) if os.path.isfile(file)]  # noqa: PTH113  never raises
+    return os.environ.get(text), [_content(file) for file in files]
 
 
 def _syntax(path: Path) -> Iterator[ast.AST]:

@@ -11,7 +11,7 @@ from types import FunctionType
 import numpy as np
 
 from cascadekit.components import origin, parameters, state_of
-from cascadekit.experiment.code_state import Snapshot, code_state, files_below, is_editable, stamp
+from cascadekit.experiment.code_state import Snapshot, code_state, files_of, is_editable, stamp
 
 
 def identify(components: Iterable[object]) -> Snapshot | None:
@@ -64,4 +64,4 @@ class _NotingPickler(pickle.Pickler):
         if isinstance(value, type | FunctionType):
             self.modules.add(value.__module__)
         elif isinstance(value, str | os.PathLike) and os.path.exists(value):  # noqa: PTH110  never raises
-            self.files += files_below(Path(value).absolute())
+            self.files += files_of(Path(value).absolute())

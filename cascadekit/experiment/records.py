@@ -2,8 +2,9 @@
 
 import json
 import platform
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+import uuid
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import Any
@@ -21,9 +22,30 @@ METRICS = "metrics.json"
 REPORT = "report.html"
 TABLE = "results.md"
 PLOT = "results.png"
-FILES = (CONFIG, RECORD, MODEL, METRICS, REPORT, TABLE, PLOT, "multirun.yaml")
+FILES = (CONFIG, RECORD, MODEL, METRICS, REPORT, TABLE, PLOT)
 
 LIBRARIES = ("cascadekit", "hydra-core", "numba", "numpy", "opencv-python-headless", "pillow", "scikit-image", "scipy")
+
+
+def earlier_results(folder: Path) -> list[Path]:
+    """Return what a run or a sweep in this folder could replace."""
+    return [folder / name for name in FILES if (folder / name).exists()] + sorted(folder.glob(f"[0-9]*/{RECORD}"))
+
+
+@contextmanager
+def staging(folder: Path) -> Iterator[Path]:
+    """Give a subfolder whose files replace earlier results only on success. After a failure, a fitted model stays."""
+    stage = folder / f"unfinished-{uuid.uuid4().hex[:8]}"
+    stage.mkdir()
+    try:
+        yield stage
+        for name in FILES:
+            (folder / name).unlink(missing_ok=True)
+        for path in stage.iterdir():
+            path.replace(folder / path.name)
+    finally:
+        with suppress(OSError):
+            stage.rmdir()
 
 
 def write_records(folder: Path, cascade: Cascade, config: Mapping[str, Any], facts: Mapping[str, Any]) -> None:

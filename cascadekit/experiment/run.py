@@ -86,7 +86,7 @@ class Run:
         return metrics
 
     def _evaluate(self, title: str) -> dict[str, Any]:
-        test_set = self.test_set  # a fault in it shows before the training
+        _, test_set = self.blueprint, self.test_set  # a fault in either shows before the training
         evaluation = evaluate(self.cascade, test_set, self.machine.jobs, self.settings.top)
         if self.uses_cache:
             evaluation = replace(evaluation, warnings=[*evaluation.warnings, CACHED_TIMES])
