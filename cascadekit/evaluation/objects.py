@@ -1,7 +1,7 @@
 """A dataset's objects as columns."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -38,7 +38,7 @@ class Objects:
         return len(self.boxes)
 
     @staticmethod
-    def of(examples: Sequence[Example]) -> "Objects":
+    def of(examples: Sequence[Example], protocol: str) -> "Objects":
         """Gather the objects of at least one example."""
 
         def column(name: str, default: str | bool) -> np.ndarray:
@@ -50,13 +50,24 @@ class Objects:
             column("labels", UNNAMED),
             column("difficult", False),
             column("truncated", False),
-            np.concatenate([size_flags(example) for example in examples]),
+            np.concatenate([size_flags(example, protocol) for example in examples]),
         )
 
 
-def size_flags(example: Example) -> np.ndarray:
-    """Return (objects, 3) flags for small, medium and large."""
+def as_coco_states(example: Example, names: Mapping[int, str]) -> Example:
+    """Return an example with the objects that pycocotools counts: unclipped, empty ones too, ordered by category."""
+    if example.coco is None:
+        return example
+    rows = np.flatnonzero(~example.coco.is_crowd)
+    coco = example.coco.take(rows[np.argsort(example.coco.category_ids[rows], kind="stable")])
+    boxes = as_boxes(np.hstack([coco.xywh[:, :2], coco.xywh[:, :2] + coco.xywh[:, 2:]]))
+    labels = tuple(names.get(category, str(category)) for category in coco.category_ids.tolist())
+    return replace(example, boxes=boxes, labels=labels, difficult=(), truncated=(), coco=coco)
+
+
+def size_flags(example: Example, protocol: str) -> np.ndarray:
+    """Return (objects, 3) flags for small, medium and large: by box, or by the `area` field where COCO would."""
     low, high = np.array(list(SIZES.values())).T
-    area = areas(as_boxes(example.boxes))[:, None]
-    flags: np.ndarray = (low <= area) & (area <= high)
+    area = example.coco.areas if protocol == "coco" and example.coco else areas(as_boxes(example.boxes))
+    flags: np.ndarray = (low <= area[:, None]) & (area[:, None] <= high)
     return flags

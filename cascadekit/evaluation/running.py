@@ -12,8 +12,9 @@ from numpy.typing import ArrayLike
 from cascadekit.arrays import Floats
 from cascadekit.boxes import as_boxes
 from cascadekit.cascade import Cascade, Proposals, check_top
+from cascadekit.datasets import Dataset
 from cascadekit.errors import ConfigError, InputError
-from cascadekit.evaluation.objects import Objects, size_flags
+from cascadekit.evaluation.objects import Objects, as_coco_states, size_flags
 from cascadekit.evaluation.protocols import DEFAULT_PROTOCOL, PROTOCOLS, best_overlaps, coco_ranks
 from cascadekit.evaluation.result import Evaluation, Pool
 from cascadekit.example import Example
@@ -24,7 +25,7 @@ def evaluate(
     cascade: Cascade, dataset: Sequence[Example], jobs: int = 1, top: int = 1000, *, protocol: str = DEFAULT_PROTOCOL
 ) -> Evaluation:
     """Run a cascade on a dataset and score its first `top` boxes an image. Times leave out decoding and warm-up."""
-    scorer, examples = _Scorer(top, protocol), _examples(dataset)
+    scorer, examples = _Scorer(top, protocol), _examples(dataset, protocol)
     results = list(map_images(_Runner(cascade, scorer), examples, jobs, "Evaluating"))
     pools = [
         Pool(
@@ -52,7 +53,7 @@ def evaluate_proposals(
 
     An image without an entry counts as missed. That, and ids that match no image, are noted in the result's warnings.
     """
-    scorer, examples = _Scorer(top, protocol), _examples(dataset)
+    scorer, examples = _Scorer(top, protocol), _examples(dataset, protocol)
     keys = {str(key): key for key in proposals}
     ids = [str(example.id) for example in examples]
     absent, unknown = [id for id in ids if id not in keys], sorted(keys.keys() - ids)
@@ -97,14 +98,15 @@ class _Scorer:
         closest[rows >= 0] = boxes[rows[rows >= 0]]
         ranks = None
         if self.protocol == "coco":
-            ranks = coco_ranks(truth, boxes, np.column_stack([np.ones(len(truth), bool), size_flags(example)]))
+            groups = np.column_stack([np.ones(len(truth), bool), size_flags(example, self.protocol)])
+            ranks = coco_ranks(truth, boxes, groups)
         return _ImageResult(len(boxes), overlaps, closest, rows, ranks)
 
     def gathered(self, examples: Sequence[Example], results: Sequence[_ImageResult]) -> Evaluation:
         ranks = [result.coco_ranks for result in results if result.coco_ranks is not None]
         return Evaluation(
             examples=examples,
-            objects=Objects.of(examples),
+            objects=Objects.of(examples, self.protocol),
             protocol=self.protocol,
             top=self.top,
             counts=self.counts,
@@ -143,8 +145,9 @@ class _Runner:
         return result
 
 
-def _examples(dataset: Sequence[Example]) -> list[Example]:
-    examples = list(dataset)
+def _examples(dataset: Sequence[Example], protocol: str) -> list[Example]:
+    names = dataset.categories if isinstance(dataset, Dataset) else {}
+    examples = [as_coco_states(example, names) if protocol == "coco" else example for example in dataset]
     if not any(len(example.boxes) for example in examples):
         raise InputError("there is nothing to evaluate on: no image has an object")
     return examples

@@ -1,0 +1,76 @@
+"""Measure the recall of a model, or of a file of proposals, on a dataset."""
+
+import argparse
+import sys
+from pathlib import Path
+
+from cascadekit.cli import options
+from cascadekit.errors import ConfigError, InputError
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    options.add_dataset_arguments(parser)
+    options.add_model_arguments(parser)
+    parser.add_argument("--proposals", type=Path, metavar="FILE", help="score this file instead of a model")
+    parser.add_argument("--format", metavar="F", help="the format of the proposals (default: by the file)")
+    parser.add_argument(
+        "--top", type=options.positive, metavar="N", default=1000, help="boxes an image (default: 1000)"
+    )
+    parser.add_argument(
+        "--protocol",
+        choices=("best-overlap", "coco"),
+        default="best-overlap",
+        help="count each object's best overlap, or match one to one as pycocotools does (default: best-overlap)",
+    )
+    parser.add_argument("--json", action="store_true", help="print all figures and curves as one JSON object")
+    parser.add_argument("--report", type=Path, metavar="FILE", help="also write a report to this .html file")
+    parser.add_argument("--overwrite", action="store_true", help="replace the report if it exists")
+    options.add_jobs_argument(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    import json
+
+    from cascadekit.evaluation import evaluate, evaluate_proposals
+    from cascadekit.evaluation.summary import summary
+
+    _check(args)
+    if args.proposals is None:
+        cascade = options.model_from(args)
+        evaluation = evaluate(cascade, options.dataset_from(args), args.jobs, args.top, protocol=args.protocol)
+    else:
+        from cascadekit.formats import read_proposals
+
+        dataset = options.dataset_from(args)
+        proposals = read_proposals(args.proposals, args.format, dataset)
+        evaluation = evaluate_proposals(proposals, dataset, args.top, protocol=args.protocol)
+    for warning in evaluation.warnings:
+        print(f"warning: {warning}", file=sys.stderr)
+    metrics = evaluation.metrics()
+    print(json.dumps(metrics) if args.json else summary(metrics))
+    if args.report is not None:
+        from cascadekit.report import write_report
+
+        write_report(evaluation, args.report, _title(args))
+    return 0
+
+
+def _check(args: argparse.Namespace) -> None:
+    """Refuse now what would otherwise fail, or do nothing, after a long run."""
+    if args.proposals is not None and (args.model is not None or args.settings):
+        raise ConfigError("--proposals scores a file, so it cannot go with --model or --set")
+    if args.proposals is None and args.format is not None:
+        raise ConfigError("--format describes the file of --proposals, which is not given")
+    if (report := args.report) is None:
+        return
+    if report.suffix.lower() not in (".html", ".htm"):  # so that --overwrite can never hit an input
+        raise ConfigError(f"the report is an HTML page: name it {report.stem}.html, not {report.name}")
+    if report.is_dir() or not report.parent.is_dir():
+        raise InputError(f"cannot write {report}: it is a folder, or its own folder does not exist")
+    if report.exists() and not args.overwrite:
+        raise InputError(f"{report} exists: pass --overwrite to replace it")
+
+
+def _title(args: argparse.Namespace) -> str:
+    method = Path(args.proposals or args.model or "default").name
+    return " ".join(filter(None, [method, "on", args.dataset.resolve().name, args.split]))
