@@ -30,7 +30,7 @@ def rescaled(boxes: Floats, old_size: tuple[int, int], new_size: tuple[int, int]
     """Follow boxes through a resize. A side on the image's border stays exactly on it."""
     if old_size == new_size:
         return boxes
-    return (boxes * np.array(new_size * 2, np.float64) / np.array(old_size * 2)).astype(np.float32)
+    return as_boxes(boxes * np.array(new_size * 2, np.float64) / np.array(old_size * 2))
 
 
 def mirrored(boxes: Floats, width: int) -> Floats:

@@ -1,9 +1,10 @@
 """Parameters and learned state: the optional base classes, and what the framework reads from any component."""
 
+import copyreg
 import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from types import MappingProxyType
 from typing import Any, get_type_hints
 
@@ -17,6 +18,8 @@ from cascadekit.windows import Windows
 
 # As in `count: Annotated[int, Limits(ge=1, le=1000)]`.
 Limits = msgspec.Meta
+# A notebook's class travels to workers whole, annotations included, and msgspec does not pickle these itself.
+copyreg.pickle(Limits, lambda limits: (partial(Limits, **dict(limits.__rich_repr__())), ()))
 
 
 class Component:

@@ -176,6 +176,7 @@ def test_a_diverged_fit_is_named(examples):
 NOTEBOOK = """
 import os, sys
 from dataclasses import dataclass
+from typing import Annotated
 import cascadekit
 from cascadekit.testing import sample_examples
 from tests.toys import LeastSquares, Scatter
@@ -191,8 +192,8 @@ class Height:
         return SCALE * (windows.boxes[:, 3] - windows.boxes[:, 1])
 
 @dataclass
-class Side:
-    number: int
+class Side(cascadekit.Component):
+    number: Annotated[int, cascadekit.Limits(ge=0, le=3)]
 
     def __call__(self, scene, windows):
         return SCALE * windows.boxes[:, self.number]
