@@ -99,7 +99,7 @@ def _eight_bits(samples: np.ndarray, value_range: tuple[float, float] | None) ->
     if value_range is None:
         is_integer = samples.dtype.kind in "ui"
         if is_integer and low >= 0:
-            return (samples >> max(0, high.bit_length() - 8)).astype(np.uint8)
+            return np.asarray(samples >> max(0, high.bit_length() - 8), np.uint8)
         if is_integer or low < -FLOAT_SLACK or high > 1 + FLOAT_SLACK:
             rule = "integers must not be negative" if is_integer else "floats must span 0 to 1"
             raise InputError(f"the image spans {low:g} to {high:g}, but {rule}: scale it or give its value range")

@@ -28,11 +28,11 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
     except (CascadekitError, OSError) as error:
-        return _fail(f"error: {error}", 1)
-    except MemoryError:
-        return _fail("error: out of memory", 1)
+        return _fail(f"error: {error}", error, 1)
+    except MemoryError as error:
+        return _fail("error: out of memory", error, 1)
     except KeyboardInterrupt as interrupt:
-        return _fail("; ".join(["interrupted", *getattr(interrupt, "__notes__", ())]), INTERRUPTED)
+        return _fail("interrupted", interrupt, INTERRUPTED)
     return status
 
 
@@ -70,6 +70,6 @@ def _overview(names: list[str]) -> argparse.ArgumentParser:
     return parser
 
 
-def _fail(message: str, status: int) -> int:
-    print("cascadekit:", *message.splitlines(), file=sys.stderr)
+def _fail(message: str, error: BaseException, status: int) -> int:
+    print("cascadekit:", *"; ".join([message, *getattr(error, "__notes__", ())]).splitlines(), file=sys.stderr)
     return status

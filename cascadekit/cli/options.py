@@ -1,12 +1,14 @@
 """The options that several commands share, and what they turn into."""
 
 import argparse
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from cascadekit.cascade import Cascade
     from cascadekit.datasets import Dataset
+    from cascadekit.runs import Report
 
 EXIF_CHOICES = {"apply": True, "ignore": False}
 
@@ -29,12 +31,39 @@ def add_layout_arguments(parser: argparse.ArgumentParser) -> "argparse._Argument
     group = parser.add_argument_group("dataset")
     group.add_argument("--split", metavar="S", help="a part of the dataset, such as val (default: all of it)")
     group.add_argument("--images", type=Path, metavar="DIR", help="COCO: the images' folder, if it is not found")
-    group.add_argument(
+    add_exif_argument(group)
+    return group
+
+
+def add_exif_argument(parser: "argparse._ActionsContainer") -> None:
+    """Add --exif."""
+    parser.add_argument(
         "--exif",
         choices=EXIF_CHOICES,
         help="whether boxes refer to images turned by their EXIF orientation (default: by the labels or the format)",
     )
+
+
+def add_output_arguments(parser: argparse.ArgumentParser) -> "argparse._ArgumentGroup":
+    """Add the options that say where proposals go."""
+    from cascadekit.formats.catalog import SUFFIXES, WRITABLE
+
+    group = parser.add_argument_group("output")
+    group.add_argument("--out", type=Path, metavar="FILE", help="where to write (default: standard output)")
+    by_suffix = ", ".join(f"{name} for {suffix}" for suffix, name in SUFFIXES.items())
+    group.add_argument("--format", metavar="F", help=f"{', '.join(WRITABLE)} (default: {by_suffix})")
+    group.add_argument("--overwrite", action="store_true", help="replace a finished output")
     return group
+
+
+def exit_status(report: "Report") -> int:
+    """Name the images that failed, and return the status to exit with."""
+    for failure in report.failures:
+        print(f"cascadekit: error: {failure}", file=sys.stderr)
+    if report.failures and report.images > 1:
+        outcome = "nothing is written" if len(report.failures) == report.images else "they have no boxes in the output"
+        print(f"cascadekit: {len(report.failures)} of {report.images} images failed; {outcome}", file=sys.stderr)
+    return 1 if report.failures else 0
 
 
 def dataset_from(args: argparse.Namespace) -> "Dataset":
@@ -50,7 +79,7 @@ def exif_from(args: argparse.Namespace) -> bool | None:
     return EXIF_CHOICES.get(args.exif)
 
 
-def add_jobs_argument(parser: argparse.ArgumentParser) -> None:
+def add_jobs_argument(parser: "argparse._ActionsContainer") -> None:
     """Add --jobs."""
     parser.add_argument("--jobs", type=int, metavar="N", default=1, help="workers, or -1 for one a core (default: 1)")
 

@@ -69,6 +69,7 @@ def read(reading: Reading) -> Dataset:
     if reading.split is not None:
         split = reading.chosen_split(name for file in files for name in _split_names(file))
         files = [file for file in files if split in _split_names(file)]
+    reading.label_files += files
     examples: list[Example] = []
     categories: dict[int, str] = {}
     for file in files:
@@ -187,6 +188,6 @@ def _image_folder(file: Path, names: Sequence[Path]) -> Path:
     if file.absolute().parent.name.lower() == "annotations":
         bases.append(Path(os.path.normpath(file.parent / "..")))
     inner = [Path(folder, split) for split in (_split_names(file)[0], "") for folder in ("images", "")]
-    folders = [base / folder for base in bases for folder in (*inner, "data", "JPEGImages")]
+    folders = [base / folder for base in bases for folder in (*inner, Path("data"), Path("JPEGImages"))]
     first = names[:SAMPLED_IMAGES]
     return max(folders, key=lambda folder: sum(os.path.isfile(_locate(folder, name)) for name in first))  # noqa: PTH113

@@ -23,6 +23,7 @@ class Dataset(Sequence[Example]):
         split: The part that was read, if not all.
         categories: A COCO file's class names by category id.
         notes: What was mended or could not be checked, a line for each kind of fault.
+        label_files: The files that the labels were read from.
     """
 
     examples: tuple[Example, ...] = field(repr=False)
@@ -31,6 +32,7 @@ class Dataset(Sequence[Example]):
     split: str | None = None
     categories: Mapping[int, str] = field(default_factory=dict, repr=False)
     notes: tuple[str, ...] = ()
+    label_files: tuple[Path, ...] = field(default=(), repr=False)
 
     def __len__(self) -> int:
         return len(self.examples)

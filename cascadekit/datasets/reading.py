@@ -52,6 +52,7 @@ class Reading:
     keypoints: bool
     exif: bool | None
     needs_objects: bool
+    label_files: list[Path] = field(default_factory=list)
     _cases: dict[str, list[str]] = field(default_factory=dict)
 
     def note(self, fault: str, case: object) -> None:
@@ -115,7 +116,7 @@ class Reading:
         notes = tuple(f"{fault}: {len(cases)}, in {listing(cases)}" for fault, cases in self._cases.items())
         for note in notes:
             logging.getLogger("cascadekit").warning("warning: %s", note)
-        return Dataset(tuple(examples), layout, self.root, self.split, categories or {}, notes)
+        return Dataset(tuple(examples), layout, self.root, self.split, categories or {}, notes, tuple(self.label_files))
 
 
 def listing(cases: Iterable[str]) -> str:

@@ -54,6 +54,7 @@ def read(reading: Reading) -> Dataset:
         images.setdefault(id_below(path, image_folder), []).append(path)
 
     ids = sorted({*labels, *images}) if reading.split is None else _split_ids(reading, root, {*labels, *images})
+    reading.label_files += labels.values()
     examples = {}
     for id in filter(labels.__contains__, ids):
         if (annotation := _parse(labels[id])).tag != "annotation":

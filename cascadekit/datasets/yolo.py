@@ -52,6 +52,7 @@ def read(reading: Reading) -> Dataset:
     labels = _label_files(root, images if reading.split is None else _split_images(reading, images))
     if reading.needs_objects and not any(labels.values()):
         raise InputError(f"no label file in {root} matches an image: images/a.jpg needs labels/a.txt")
+    reading.label_files += filter(None, labels.values())
     description = _description(root)
     names = dict(enumerate(description.names)) if isinstance(description.names, list) else description.names
     examples = []

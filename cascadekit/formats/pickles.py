@@ -67,8 +67,9 @@ def _format_of(content: Any) -> str:
 def _read_lists(content: Any, format: str) -> Table:
     if not isinstance(content, dict) or "boxes" not in content or not {"ids", "indexes"} & set(content):
         raise InputError(f"it is not a {format} file, which is a dict with `boxes` and `ids` or `indexes`")
-    ids, boxes = list(content.get("indexes", content.get("ids"))), list(content["boxes"])
-    scores = list(content.get("objectness_logits", content.get("scores", [None] * len(ids))))
+    ids, boxes = list(content["indexes" if "indexes" in content else "ids"]), list(content["boxes"])
+    score_field = "objectness_logits" if "objectness_logits" in content else "scores"
+    scores = list(content[score_field]) if score_field in content else [None] * len(ids)
     if not len(ids) == len(boxes) == len(scores):
         raise InputError(f"it has {len(ids)} ids, {len(boxes)} arrays of boxes and {len(scores)} of scores")
     convention = BOX_MODES.get(content.get("bbox_mode", 0)) if format == "detectron2" else INCLUSIVE

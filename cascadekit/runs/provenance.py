@@ -1,0 +1,43 @@
+"""Describes a run, in a way that does not depend on time, place or the number of workers."""
+
+import hashlib
+import json
+from importlib.metadata import version
+
+import cv2
+import msgspec
+import numba
+import numpy as np
+import PIL
+
+from cascadekit.formats.records import Run, Settings
+from cascadekit.model_file import fingerprint
+from cascadekit.runs.inputs import Inputs
+from cascadekit.runs.worker import Worker
+from cascadekit.spec import describe_cascade
+
+
+def describe_run(worker: Worker, model: str, inputs: Inputs, shard: tuple[int, int]) -> Run:
+    """Return what is stored with the results."""
+    cascade = worker.cascade
+    given = {name: getattr(part, name) for _, _, part in cascade.components() for name in getattr(part, "settings", ())}
+    plain = json.loads(msgspec.json.encode(given, enc_hook=str))
+    settings = Settings(
+        fingerprint(cascade), cascade.seed, worker.top, worker.value_range, plain, version("cascadekit")
+    )
+    libraries = {module.__name__: str(module.__version__) for module in (np, numba, cv2, PIL)}
+    digest = hashlib.sha256()
+    for task in inputs.tasks:
+        # Without the folder's name, which may differ between the machines that do the shards.
+        digest.update(json.dumps([task.name.id, task.name.file.rpartition("/")[2], task.exif]).encode())
+    return Run(
+        model,
+        settings,
+        describe_cascade(cascade),
+        libraries,
+        inputs.layout,
+        inputs.category_id,
+        len(inputs.tasks),
+        digest.hexdigest(),
+        shard,
+    )
