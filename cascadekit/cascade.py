@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from numbers import Integral
 from typing import Annotated, Any
 
@@ -120,6 +121,7 @@ class Cascade:
 
     def scene(self, image: ImageLike, *, id: str | int | None = None, mirror: bool = False) -> Scene:
         """Read an image and bring it to working size. `mirror` swaps left and right, for training."""
+        _keep_freed_memory()
         pixels = read_image(image)
         size = pixels.shape[1], pixels.shape[0]
         pixels = shrink(pixels[:, ::-1] if mirror else pixels, self.max_side)
@@ -154,3 +156,9 @@ def check_top(top: object) -> None:
 
 def _proposals(scene: Scene, windows: Windows) -> Proposals:
     return Proposals(scene.to_original(windows.boxes), np.array(windows.columns[SCORE]), scene.original_size)
+
+
+@cache
+def _keep_freed_memory() -> None:
+    """glibc sizes its heap by the largest block freed so far. Left small, each image pays for fresh pages."""
+    np.empty(31 * 2**20, np.uint8)

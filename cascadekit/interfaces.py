@@ -2,7 +2,8 @@
 
 A component that learns also has `fit`, and keeps what it learned in `state`, a dict of arrays. Analyses and sources
 are fitted on a `TrainingSet`, rankers and refiners on `Batches`. No method may change its arguments, and all but
-`fit` must be safe to call from several threads.
+`fit` must be safe to call from several threads. `load` calls `prepare`, if there is one, so that a component
+can report what it lacks before any work begins.
 """
 
 from typing import Protocol

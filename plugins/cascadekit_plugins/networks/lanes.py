@@ -1,4 +1,4 @@
-"""Sixteen floats as one value inside a kernel. LLVM maps it to the vector registers that the processor has.
+"""A vector register's worth of floats as one value inside a kernel. Results do not depend on its width.
 
 numba keeps scalars in registers but not small arrays, and the products in `layers` need whole tiles there.
 Kernels that use this file are cached with their own, so clear `__pycache__` after editing it.
@@ -9,10 +9,12 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
+from numba.core import cgutils, config
+from numba.core.codegen import get_host_cpu_features
 from numba.extending import intrinsic, models, register_model
 
-LANES = 16
+# Taken from the features that numba compiles for, which are also part of its cache's key.
+LANES = 16 if "+avx512f" in (get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES) else 8
 
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 _intrinsic: Callable[[Any], Any] = intrinsic

@@ -5,7 +5,7 @@ import numpy as np
 from cascadekit import Floats, Indices, Learner, kernel
 from cascadekit_plugins.networks.lanes import LANES, add_product, load, maximum, splat, store
 
-TILE = 6  # outputs worked on together: with AVX2 their sums fill twelve of the sixteen registers
+TILE = 8  # outputs worked on together, which keeps two multipliers with a latency of four busy
 
 
 class Layers:
@@ -33,7 +33,7 @@ class Layers:
     def dense(self, name: str, rows: Floats, width: int, rectify: bool = True) -> Floats:
         count, inputs = rows.shape
         floor = np.float32(0 if rectify else -np.inf)
-        flat = np.require(rows, np.float32, ["C", "W"]).ravel()
+        flat = np.asarray(rows, np.float32).ravel()
         return _products(flat, np.arange(count) * inputs, 1, 0, self._weights(name, inputs, width), floor)[:, :width]
 
     def add(self, x: Floats, other: Floats) -> Floats:
@@ -82,15 +82,16 @@ def _products(x: Floats, starts: Indices, runs: int, run_step: int, weights: Flo
     `weights` is (blocks, inputs + 1, LANES), with the bias last.
     """
     blocks, inputs = weights.shape[0], weights.shape[1] - 1
-    width, length, last = blocks * LANES, inputs // runs, len(starts) - 1
+    width, length = blocks * LANES, inputs // runs
     out = np.empty((len(starts) + TILE, width), np.float32)
-    lowest = splat(floor)
+    lowest, tile = splat(floor), np.empty(TILE, np.intp)
     for first in range(0, len(starts), TILE):
-        a, b, c = starts[first], starts[min(first + 1, last)], starts[min(first + 2, last)]
-        d, e, f = starts[min(first + 3, last)], starts[min(first + 4, last)], starts[min(first + 5, last)]
+        for row in range(TILE):
+            tile[row] = starts[min(first + row, len(starts) - 1)]
+        a, b, c, d, e, f, g, h = tile[0], tile[1], tile[2], tile[3], tile[4], tile[5], tile[6], tile[7]
         for block in range(blocks):
             position = block * (inputs + 1) * LANES
-            sum_a = sum_b = sum_c = sum_d = sum_e = sum_f = load(weights, position + inputs * LANES)
+            sum_a = sum_b = sum_c = sum_d = sum_e = sum_f = sum_g = sum_h = load(weights, position + inputs * LANES)
             for run in range(runs):
                 for step in range(run * run_step, run * run_step + length):
                     weight = load(weights, position)
@@ -102,6 +103,8 @@ def _products(x: Floats, starts: Indices, runs: int, run_step: int, weights: Flo
                     sum_d = add_product(sum_d, weight, splat(x[np.uintp(d + step)]))
                     sum_e = add_product(sum_e, weight, splat(x[np.uintp(e + step)]))
                     sum_f = add_product(sum_f, weight, splat(x[np.uintp(f + step)]))
-            for row, total in enumerate((sum_a, sum_b, sum_c, sum_d, sum_e, sum_f)):
+                    sum_g = add_product(sum_g, weight, splat(x[np.uintp(g + step)]))
+                    sum_h = add_product(sum_h, weight, splat(x[np.uintp(h + step)]))
+            for row, total in enumerate((sum_a, sum_b, sum_c, sum_d, sum_e, sum_f, sum_g, sum_h)):
                 store(out, (first + row) * width + block * LANES, maximum(total, lowest))
     return out[: len(starts)]

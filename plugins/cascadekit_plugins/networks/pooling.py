@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from cascadekit import Floats, kernel
+from cascadekit.boxes import as_boxes
 from cascadekit_plugins.networks.lanes import LANES, add_product, load, multiply, splat, store, subtract
 
 
@@ -16,7 +17,7 @@ class ChannelTable:
         self.channels: int = maps.shape[2]
         spare = -self.channels % LANES
         whole = np.pad(maps, ((0, 0), (0, 0), (0, spare))) if spare else maps
-        self.sums = _integral(np.require(whole, np.float32, ["C", "W"]))
+        self.sums = _integral(np.ascontiguousarray(whole, np.float32))
 
     def pool(self, boxes: Floats, knots: Sequence[float], least_side: float = 0.25) -> Floats:
         """Return (N, cells × channels) means for boxes in the map's pixels; the map is zero outside.
@@ -24,7 +25,7 @@ class ChannelTable:
         `knots` are the cells' borders as rising fractions of a box's side, and may reach beyond 0 and 1.
         """
         fractions = np.array(knots, np.float32)
-        means = _cell_means(self.sums, np.require(boxes, np.float32, ["C", "W"]), fractions, np.float32(least_side))
+        means = _cell_means(self.sums, as_boxes(boxes), fractions, np.float32(least_side))
         return means[..., : self.channels].reshape(len(boxes), (len(knots) - 1) ** 2 * self.channels)
 
 
