@@ -7,14 +7,30 @@ from cascadekit import Registry, hookimpl
 from cascadekit_plugins.analyses.backbone import Backbone
 from cascadekit_plugins.analyses.network import Network
 from cascadekit_plugins.features.attached import Attached
+from cascadekit_plugins.features.boundary_edges import BoundaryEdges
+from cascadekit_plugins.features.boundary_integral import BoundaryIntegral
 from cascadekit_plugins.features.geometry import Geometry
 from cascadekit_plugins.features.head import Head
 from cascadekit_plugins.features.pooled import Pooled
+from cascadekit_plugins.features.straddling import Straddling
+from cascadekit_plugins.features.symmetry import WindowSymmetry
+from cascadekit_plugins.rankers.linear import Linear
 from cascadekit_plugins.rankers.mlp import MlpRanker
+from cascadekit_plugins.rankers.ridge import Ridge
+from cascadekit_plugins.rankers.structured import RankBest, RankTruth
 from cascadekit_plugins.refiners.mlp import MlpRefiner
 from cascadekit_plugins.selectors.coverage import Coverage
+from cascadekit_plugins.selectors.greedy import Greedy
+from cascadekit_plugins.selectors.proportional import Proportional
+from cascadekit_plugins.selectors.voxel import Voxel
 from cascadekit_plugins.sources.anchors import Anchors
+from cascadekit_plugins.sources.file import ProposalsFile
+from cascadekit_plugins.sources.grid import Grid
 from cascadekit_plugins.sources.grouping import Grouping
+from cascadekit_plugins.sources.prior import Prior
+from cascadekit_plugins.sources.saliency import Saliency
+from cascadekit_plugins.sources.superpixel_boxes import SuperpixelPairs, SuperpixelSingles, SuperpixelTriples
+from cascadekit_plugins.sources.uniform import Uniform
 
 COMPONENTS: dict[str, dict[str, type]] = {
     "analysis": {
@@ -23,22 +39,41 @@ COMPONENTS: dict[str, dict[str, type]] = {
     },
     "source": {
         "anchors": Anchors,
+        "file": ProposalsFile,
+        "grid": Grid,
         "grouping": Grouping,
+        "prior": Prior,
+        "saliency": Saliency,
+        "sp1": SuperpixelSingles,
+        "sp12": SuperpixelPairs,
+        "sp123": SuperpixelTriples,
+        "uniform": Uniform,
     },
     "feature": {
         "attached": Attached,
+        "be": BoundaryEdges,
+        "bi": BoundaryIntegral,
         "geometry": Geometry,
         "head": Head,
         "pooled": Pooled,
+        "ss": Straddling,
+        "ws": WindowSymmetry,
     },
     "ranker": {
+        "linear": Linear,
         "mlp": MlpRanker,
+        "rr": Ridge,
+        "srb": RankTruth,
+        "srk": RankBest,
     },
     "refiner": {
         "mlp": MlpRefiner,
     },
     "selector": {
         "coverage": Coverage,
+        "greedy": Greedy,
+        "proportional": Proportional,
+        "voxel": Voxel,
     },
 }
 

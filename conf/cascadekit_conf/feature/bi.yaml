@@ -1,0 +1,2 @@
+bi:
+  normalise: true

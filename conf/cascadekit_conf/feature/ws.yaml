@@ -1,0 +1,2 @@
+ws:
+  centre_weight: 0.25

@@ -1,0 +1,3 @@
+name: rr
+ridge: 1.0
+intercept: false

@@ -1,0 +1,2 @@
+greedy:
+  threshold: 0.75

@@ -1,0 +1,3 @@
+voxel:
+  count: 10000
+  rule: best

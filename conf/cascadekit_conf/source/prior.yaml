@@ -1,0 +1,2 @@
+prior:
+  count: 100000

@@ -1,0 +1,2 @@
+saliency:
+  count: 100000

@@ -1,0 +1,2 @@
+uniform:
+  count: 100000

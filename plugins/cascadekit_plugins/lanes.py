@@ -1,0 +1,137 @@
+"""Short vectors of float32 for kernels, held in the processor's SIMD registers.
+
+numba vectorises long loops only, and the features add up thousands of runs of 4 or 16 numbers. Inside a kernel these
+functions and `+`, `-` and `*` become single instructions. Outside, they work on small arrays, which says what they
+mean. After editing this file, delete numba's caches: they notice changes to a kernel's own file only.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import extending, types
+
+from cascadekit import Floats
+
+Lanes = Floats
+
+
+def load(array: Floats, start: int, count: int) -> Lanes:
+    """Return `count` values, a constant, from a flat position in a contiguous array."""
+    return array.reshape(-1)[start : start + count].copy()
+
+
+def store(array: Floats, start: int, lanes: Lanes) -> None:
+    """Write the values at a flat position in a contiguous array."""
+    array.reshape(-1)[start : start + len(lanes)] = lanes
+
+
+def zeros(count: int) -> Lanes:
+    """Return `count` zeros, a constant number."""
+    return np.zeros(count, np.float32)
+
+
+def lesser(first: Lanes, second: Lanes) -> Lanes:
+    """Return the smaller value of each lane."""
+    return np.minimum(first, second)
+
+
+def reflected(lanes: Lanes) -> Lanes:
+    """Keep the first lane and reverse the others, as a mirror does to evenly spaced orientations."""
+    return lanes[-np.arange(len(lanes))]
+
+
+def total(lanes: Lanes) -> np.float32:
+    """Return the sum of the lanes."""
+    return np.float32(lanes.sum())
+
+
+class _LanesType(types.Type):  # type: ignore[misc]
+    def __init__(self, count: int) -> None:
+        self.count = count
+        super().__init__(f"Lanes{count}")
+
+
+class _LanesModel(extending.models.PrimitiveModel):  # type: ignore[misc]
+    def __init__(self, manager: Any, lanes: _LanesType) -> None:
+        super().__init__(manager, lanes, _vector(lanes))
+
+
+def _vector(lanes: _LanesType) -> Any:
+    return ir.VectorType(ir.FloatType(), lanes.count)
+
+
+def _of_count(count: Any) -> _LanesType | None:
+    return _LanesType(count.literal_value) if isinstance(count, types.IntegerLiteral) else None
+
+
+def _alike(first: Any, second: Any) -> _LanesType | None:
+    return first if isinstance(first, _LanesType) and first == second else None
+
+
+def _is_flat(array: Any) -> bool:
+    return isinstance(array, types.Array) and array.dtype == types.float32 and array.layout == "C"
+
+
+def _address(context: Any, builder: Any, signature: Any, values: Any, lanes: _LanesType) -> Any:
+    data = context.make_array(signature.args[0])(context, builder, values[0]).data
+    start = context.cast(builder, values[1], signature.args[1], types.intp)
+    return builder.bitcast(builder.gep(data, [start]), _vector(lanes).as_pointer())
+
+
+def _emit_load(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    return builder.load(_address(context, builder, signature, values, signature.return_type), align=4)
+
+
+def _emit_store(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    builder.store(values[2], _address(context, builder, signature, values, signature.args[2]), align=4)
+    return context.get_dummy_value()
+
+
+def _emit_zeros(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    return ir.Constant(_vector(signature.return_type), None)
+
+
+def _emit_lesser(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    return builder.select(builder.fcmp_ordered("<", *values), *values)
+
+
+def _emit_reflected(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    count = signature.args[0].count
+    return _pick(builder, values[0], [-lane % count for lane in range(count)])
+
+
+def _emit_total(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    vector = values[0]
+    while half := vector.type.count // 2:
+        vector = builder.fadd(*(_pick(builder, vector, list(range(start, start + half))) for start in (0, half)))
+    return builder.extract_element(vector, ir.IntType(32)(0))
+
+
+def _emit_arithmetic(instruction: str) -> Callable[..., Any]:
+    return lambda context, builder, signature, values: getattr(builder, instruction)(*values, flags=["contract"])
+
+
+def _pick(builder: Any, vector: Any, lanes: list[int]) -> Any:
+    return builder.shuffle_vector(vector, vector, ir.Constant(ir.VectorType(ir.IntType(32), len(lanes)), lanes))
+
+
+def _teach(function: Any, arguments: tuple[Any, ...], result: Callable[..., Any], emit: Callable[..., Any]) -> None:
+    """Tell numba the type that a call returns, or None for arguments that do not fit, and the code to emit."""
+    extending.type_callable(function)(lambda context: result)
+    extending.lower_builtin(function, *arguments)(emit)
+
+
+_PLACE, _PAIR = (types.Array, types.Integer), (_LanesType, _LanesType)
+extending.register_model(_LanesType)(_LanesModel)
+_teach(load, (*_PLACE, types.Integer), lambda a, start, count: _of_count(count) if _is_flat(a) else None, _emit_load)
+_teach(store, (*_PLACE, _LanesType), lambda a, start, lanes: types.none if _is_flat(a) else None, _emit_store)
+_teach(zeros, (types.Integer,), _of_count, _emit_zeros)
+_teach(lesser, _PAIR, _alike, _emit_lesser)
+_teach(reflected, (_LanesType,), lambda lanes: lanes, _emit_reflected)
+_teach(total, (_LanesType,), lambda lanes: types.float32, _emit_total)
+_teach(operator.add, _PAIR, _alike, _emit_arithmetic("fadd"))
+_teach(operator.sub, _PAIR, _alike, _emit_arithmetic("fsub"))
+_teach(operator.mul, _PAIR, _alike, _emit_arithmetic("fmul"))
