@@ -31,6 +31,7 @@ from cascadekit_plugins.sources.prior import Prior
 from cascadekit_plugins.sources.saliency import Saliency
 from cascadekit_plugins.sources.superpixel_boxes import SuperpixelPairs, SuperpixelSingles, SuperpixelTriples
 from cascadekit_plugins.sources.uniform import Uniform
+from cascadekit_plugins.studies import register_studies
 
 COMPONENTS: dict[str, dict[str, type]] = {
     "analysis": {
@@ -84,6 +85,7 @@ def cascadekit_register(registry: Registry) -> None:
     for kind, components in COMPONENTS.items():
         for name, component in components.items():
             registry.add(kind, name, component)
+    register_studies(registry)
     registry.add_configs(Path(cascadekit_conf.__file__).parent)
     for path in sorted(Path(__file__).with_name("models").glob("*.safetensors")):
         registry.add_model(path.stem, path)
