@@ -22,6 +22,10 @@ LARGEST_CHUNK = 32
 LARGEST_FORKED_CHUNK = 8  # the function does not travel with each, so small ones cost little
 
 
+class WorkerLostError(CascadekitError):
+    """A worker process ended without an answer."""
+
+
 def map_images(
     function: Callable[[Item], Result],
     items: Sequence[Item],
@@ -86,7 +90,7 @@ def _spread(
             for results in outputs:
                 yield from results
         except BrokenExecutor as error:
-            raise CascadekitError("a worker process was killed, perhaps for lack of memory") from error
+            raise WorkerLostError("a worker process was killed, perhaps for lack of memory") from error
 
 
 def _chunks(items: Sequence[Item], workers: int, largest: int) -> Iterator[list[Item]]:

@@ -61,8 +61,9 @@ def exit_status(report: "Report") -> int:
     for failure in report.failures:
         print(f"cascadekit: error: {failure}", file=sys.stderr)
     if report.failures and report.images > 1:
-        outcome = "nothing is written" if len(report.failures) == report.images else "they have no boxes in the output"
-        print(f"cascadekit: {len(report.failures)} of {report.images} images failed; {outcome}", file=sys.stderr)
+        print(
+            f"cascadekit: {len(report.failures)} of {report.images} images failed, and have no boxes", file=sys.stderr
+        )
     return 1 if report.failures else 0
 
 

@@ -85,7 +85,9 @@ def _files(root: Path) -> list[Path]:
     annotations = subfolder(root, "annotations")
     found = [*root.glob("*.json"), *(annotations.glob("*.json") if annotations else ())]
     found += [path for folder in subfolders(root) for path in folder.glob("_annotations.coco.json")]
-    files = sorted(path for path in found if not path.name.startswith(".") and _looks_like_coco(path))
+    files = sorted(
+        path for path in found if not path.name.startswith(".") and path.is_file() and _looks_like_coco(path)
+    )
     return [path for path in files if path.name.startswith("instances")] or files  # not captions or keypoints
 
 

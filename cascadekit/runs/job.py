@@ -10,12 +10,12 @@ from itertools import chain
 from pathlib import Path
 
 from cascadekit.cascade import Cascade
-from cascadekit.errors import CascadekitError, ConfigError, PluginError
+from cascadekit.errors import ConfigError, PluginError
 from cascadekit.formats.catalog import Format, output_format
 from cascadekit.formats.records import Name, Record, Results, Run
 from cascadekit.formats.writing import keys_for, write
 from cascadekit.images import check_value_range
-from cascadekit.parallel import check_jobs, map_images
+from cascadekit.parallel import WorkerLostError, check_jobs, map_images
 from cascadekit.runs.inputs import Task, find_inputs
 from cascadekit.runs.journal import Journal, stamp_of
 from cascadekit.runs.output import JOURNAL, Output
@@ -118,13 +118,12 @@ class _Job:
             with path.open("a+b") as file:
                 journal = Journal(file, self.run.settings)
                 failed = self._fill(journal)
-                if not failed or len(failed) < len(self.tasks):
+                if len(failed) < len(self.tasks) or self.run.shard[1] > 1:  # a merge needs every shard
                     output.publish(Results(self.run, self.names, lambda: self._stored(journal, failed)))
-        except (KeyboardInterrupt, OSError, CascadekitError) as error:
-            if isinstance(error, KeyboardInterrupt | OSError) or type(error) is CascadekitError:
-                error.add_note(f"what is done is kept in {output.work}: run the same command to go on")
+        except (KeyboardInterrupt, OSError, WorkerLostError) as error:
+            error.add_note(f"what is done is kept in {output.work}: run the same command to go on")
             raise
-        if not failed or journal.is_empty:
+        if not failed or (journal.is_empty and self.run.shard[1] == 1):
             path.unlink()
         return self.report
 
