@@ -21,6 +21,7 @@ def add_arguments(parser):
 def run(args):
     logging.getLogger("cascadekit").setLevel(logging.ERROR)  # the made-up boxes are faulty on purpose
     measure(10)  # compiles the kernels and imports the plotting library
+    figures = {}
     for images in (args.images, 10 * args.images):
         seconds, difference = measure(images)
         print(f"{images:,} images × {BOXES:,} boxes, seconds of CPU time")
@@ -30,6 +31,8 @@ def run(args):
         theirs = seconds["pycocotools reads"] + seconds["pycocotools scores"]
         whole = theirs / (seconds["reading"] + seconds["scoring, coco"])
         print(f"  {scoring:.0f}× pycocotools at scoring, {whole:.1f}× with reading; AR differs by {difference:.1e}")
+        figures[images] = {"seconds": seconds, "scoring_ratio": scoring, "whole_ratio": whole, "difference": difference}
+    return figures
 
 
 def measure(images):
