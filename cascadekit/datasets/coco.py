@@ -43,7 +43,7 @@ class _Annotation(msgspec.Struct):
     category_id: CategoryId | None = None
     bbox: list[Coordinate] | None = None
     area: float | None = None
-    iscrowd: bool | None = None
+    iscrowd: bool | float | None = None
     segmentation: Any = None
 
 
@@ -74,7 +74,9 @@ def read(reading: Reading) -> Dataset:
     categories: dict[int, str] = {}
     for file in files:
         content = _parse(file)
-        names = {entry.id: str(entry.id if entry.name is None else entry.name) for entry in content.categories or ()}
+        names = {
+            entry.id: str(entry.id if entry.name is None else entry.name).strip() for entry in content.categories or ()
+        }
         examples += _examples(file, content, names, reading)
         categories |= names
     return reading.dataset("coco", examples, categories)

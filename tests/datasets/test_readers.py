@@ -57,7 +57,7 @@ def yolo(content):
         ({"a.json": coco(), "results.json": "[]"}, ""),
         ({"a.json": coco({"width": -1, "height": None, "id": "0"}).encode("utf-8-sig")}, ""),
         ({"a.json": coco({"file_name": "D:\\work\\..\\a.jpg"}, bbox=[], segmentation=[[10, 20, 30, 20, 15, 40]])}, ""),
-        ({"annotations/instances_val.json": coco(iscrowd=0, bbox=["10", 20, 20.0, 20])}, ""),
+        ({"annotations/instances_val.json": coco(iscrowd=0.0, bbox=["10", 20, 20.0, 20])}, ""),
         ({"a.json": coco({"height": 51})}, "labelled 80×51"),
         (yolo(YOLO), ""),
         ({"labels/a.txt": "\ufeff0.0\t0.25 0.6 0.25 0.4\r\n\r\n", "data.yaml": "names: {0: 猫}"}, ""),
