@@ -46,7 +46,7 @@ def _cells(outcome: Outcome) -> dict[str, str]:
     if metrics is None:
         return {"status": "failed"}
     if "curves" not in metrics:  # a study's own figures
-        return {key: f"{value:.4g}" for key, value in metrics.items() if isinstance(value, int | float)}
+        return {key: f"{round(value, 4):,}" for key, value in metrics.items() if isinstance(value, int | float)}
     cells = {"boxes": f"{metrics['boxes_per_image']:,.0f}"}
     for count in sorted({min(100, metrics["top"]), min(1000, metrics["top"]), metrics["top"]}):
         low, high = metrics["intervals"][f"ar@{count}"]

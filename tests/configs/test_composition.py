@@ -7,7 +7,6 @@ from cascadekit.configs.composition import compose
 from cascadekit.configs.recipe import read_recipe
 from cascadekit.experiment.settings import Settings
 from cascadekit.spec import build
-from tests.tiny_voc import SMALL_CASCADE
 
 pytest_plugins = ["tests.tiny_voc"]
 
@@ -68,14 +67,14 @@ def test_groups_change_only_the_last_layer(own_configs):
 
 
 def test_options_win_over_the_cascades_own_defaults(own_configs):
-    (own_configs / "cascade/own.yaml").write_text(SMALL_CASCADE + "train: {mirror: true}\nseed: 5")
+    (own_configs / "cascade/own.yaml").write_text("defaults: [small, _self_]\ntrain: {mirror: true}\nseed: 5")
     own, changed = (recipe("cascade=own", *more, folder=own_configs) for more in ([], ["train.mirror=false", "seed=0"]))
     assert (own.training.mirror, own.cascade().seed) == (True, 5)
     assert (changed.training.mirror, changed.cascade().seed) == (False, 0)
 
 
 def test_a_clash_names_both_owners_and_breaks_nothing_else(own_configs):
-    (own_configs / "cascade/paper.yaml").write_text(SMALL_CASCADE)
+    (own_configs / "cascade/paper.yaml").write_text("seed: 1")
     with pytest.raises(PluginError, match=r"'cascade/paper' is claimed by both cascadekit and the folder .*conf"):
         recipe(folder=own_configs)
     assert recipe("cascade=small", folder=own_configs).cascade()
