@@ -8,6 +8,8 @@ from typing import Any
 from cascadekit.experiment import records
 from cascadekit.report import comparison_figure
 
+LONGEST_LEGEND = 45
+
 
 @dataclass(frozen=True)
 class Outcome:
@@ -31,14 +33,21 @@ def summarise(outcomes: Sequence[Outcome], folder: Path) -> str:
     table = _markdown(rows)
     (folder / records.TABLE).write_text(table + "\n", "utf-8")
     curves = {
-        name if names.count(name) == 1 else f"{name} ({outcome.folder.name})": outcome.metrics
-        for name, outcome in zip(names, outcomes, strict=True)
+        _legend(name, number, names): outcome.metrics
+        for number, (name, outcome) in enumerate(zip(names, outcomes, strict=True))
         if outcome.metrics and "curves" in outcome.metrics
     }
     if curves:
         tops = {metrics["top"] for metrics in curves.values()}
         comparison_figure(curves, tops.pop() if len(tops) == 1 else 1000).savefig(folder / records.PLOT)
     return table
+
+
+def _legend(name: str, number: int, names: Sequence[str]) -> str:
+    """A long name would squeeze the plot to nothing, so it is cut, and numbered like its row of the table."""
+    if len(name) > LONGEST_LEGEND:
+        return f"{number}: …{name[-LONGEST_LEGEND:]}"
+    return name if names.count(name) == 1 else f"{number}: {name}"
 
 
 def _cells(outcome: Outcome) -> dict[str, str]:
