@@ -48,15 +48,15 @@ def total(lanes: Lanes) -> np.float32:
     return np.float32(lanes.sum())
 
 
-class _LanesType(types.Type):  # type: ignore[misc]
+class _LanesType(types.Type):
     def __init__(self, count: int) -> None:
         self.count = count
         super().__init__(f"Lanes{count}")
 
 
-class _LanesModel(extending.models.PrimitiveModel):  # type: ignore[misc]
+class _LanesModel(extending.models.PrimitiveModel):
     def __init__(self, manager: Any, lanes: _LanesType) -> None:
-        super().__init__(manager, lanes, _vector(lanes))
+        super().__init__(manager, lanes, _vector(lanes))  # type: ignore[no-untyped-call]
 
 
 def _vector(lanes: _LanesType) -> Any:

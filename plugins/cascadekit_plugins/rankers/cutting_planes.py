@@ -21,7 +21,7 @@ def minimise(plane_at: Callable[[np.ndarray], Plane], size: int, c: float, toler
     lowest = np.inf
     for _ in range(MOST_PLANES):
         slope, offset = plane_at(weights)
-        objective = weights @ weights / 2 + c * (offset - weights @ slope)
+        objective = float(weights @ weights / 2 + c * (offset - weights @ slope))
         if objective < lowest:
             lowest, best = objective, weights
         slopes, offsets, duals = np.vstack([slopes, slope]), np.append(offsets, offset), np.append(duals, 0)

@@ -83,7 +83,8 @@ def _draw(table: Floats, given: Indices, chances: np.ndarray) -> Indices:
         raise InputError("the tables of Prior are not probabilities")
     running = table.cumsum(axis=1, dtype=np.float64)
     steps = running / running[:, -1:] + np.arange(len(table))[:, None]
-    return np.minimum(steps.reshape(-1).searchsorted(given + chances, side="right") - given * BINS, table.shape[1] - 1)
+    drawn = steps.reshape(-1).searchsorted(given + chances, side="right") - given * table.shape[1]
+    return np.asarray(np.minimum(drawn, table.shape[1] - 1))
 
 
 @lru_cache(maxsize=2)
