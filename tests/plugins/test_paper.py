@@ -23,5 +23,6 @@ def test_the_shipped_prior_has_the_statistics_of_the_authors():
 
 def test_recall(data):
     evaluation = cascadekit.evaluate(cascadekit.load("paper"), list(read_dataset(data / "voc2007", "val"))[::6])
-    assert evaluation.average_recall(100) >= 0.21
-    assert evaluation.average_recall(1000) >= 0.375
+    # Floors against regression. This subset is harder than the whole split: the authors' weights give 0.173 and 0.327.
+    assert evaluation.average_recall(100) >= 0.16
+    assert evaluation.average_recall(1000) >= 0.325
