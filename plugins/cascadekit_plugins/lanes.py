@@ -1,8 +1,8 @@
 """Short vectors of float32 for kernels, held in the processor's SIMD registers.
 
-numba vectorises long loops only, and the features add up thousands of runs of 4 or 16 numbers. Inside a kernel these
-functions and `+`, `-` and `*` become single instructions. Outside, they work on small arrays, which says what they
-mean. After editing this file, delete numba's caches: they notice changes to a kernel's own file only.
+numba vectorises long loops only, and the features and networks add up thousands of runs of 4 or 16 numbers. Inside a
+kernel these functions and `+`, `-` and `*` become single instructions. Outside, they work on small arrays, which says
+what they mean. After editing this file, delete numba's caches: they notice changes to a kernel's own file only.
 """
 
 import operator
@@ -12,10 +12,15 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import extending, types
+from numba.core import config
+from numba.core.codegen import get_host_cpu_features
 
 from cascadekit import Floats
 
 Lanes = Floats
+
+# The floats in one register, by the features that numba compiles for, which are also part of its cache's key.
+LANES = 16 if "+avx512f" in (get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES) else 8
 
 
 def load(array: Floats, start: int, count: int) -> Lanes:
@@ -31,6 +36,16 @@ def store(array: Floats, start: int, lanes: Lanes) -> None:
 def zeros(count: int) -> Lanes:
     """Return `count` zeros, a constant number."""
     return np.zeros(count, np.float32)
+
+
+def filled(value: np.float32, count: int) -> Lanes:
+    """Return `count` copies of a value, a constant number."""
+    return np.full(count, value, np.float32)
+
+
+def greater(first: Lanes, second: Lanes) -> Lanes:
+    """Return the larger value of each lane."""
+    return np.maximum(first, second)
 
 
 def lesser(first: Lanes, second: Lanes) -> Lanes:
@@ -94,8 +109,16 @@ def _emit_zeros(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     return ir.Constant(_vector(signature.return_type), None)
 
 
-def _emit_lesser(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    return builder.select(builder.fcmp_ordered("<", *values), *values)
+def _emit_filled(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    value = context.cast(builder, values[0], signature.args[0], types.float32)
+    first = builder.insert_element(_emit_zeros(context, builder, signature, values), value, ir.IntType(32)(0))
+    return _pick(builder, first, [0] * signature.return_type.count)
+
+
+def _emit_choice(comparison: str) -> Callable[..., Any]:
+    return lambda context, builder, signature, values: builder.select(
+        builder.fcmp_ordered(comparison, *values), *values
+    )
 
 
 def _emit_reflected(context: Any, builder: Any, signature: Any, values: Any) -> Any:
@@ -129,7 +152,9 @@ extending.register_model(_LanesType)(_LanesModel)
 _teach(load, (*_PLACE, types.Integer), lambda a, start, count: _of_count(count) if _is_flat(a) else None, _emit_load)
 _teach(store, (*_PLACE, _LanesType), lambda a, start, lanes: types.none if _is_flat(a) else None, _emit_store)
 _teach(zeros, (types.Integer,), _of_count, _emit_zeros)
-_teach(lesser, _PAIR, _alike, _emit_lesser)
+_teach(filled, (types.Float, types.Integer), lambda value, count: _of_count(count), _emit_filled)
+_teach(lesser, _PAIR, _alike, _emit_choice("<"))
+_teach(greater, _PAIR, _alike, _emit_choice(">"))
 _teach(reflected, (_LanesType,), lambda lanes: lanes, _emit_reflected)
 _teach(total, (_LanesType,), lambda lanes: types.float32, _emit_total)
 _teach(operator.add, _PAIR, _alike, _emit_arithmetic("fadd"))

@@ -22,12 +22,14 @@ def add_peer_argument(parser):
     )
 
 
-def peer_milliseconds(python, images, algorithm, *parameters):
-    """Return the peer's mean time on RGB images."""
+def run_peer(python, images, algorithm, *parameters):
+    """Return the peer's mean milliseconds on RGB images, and its result for each."""
     with tempfile.TemporaryDirectory() as folder:
         np.savez(Path(folder, "images.npz"), *images)
         command = [python or _own_python(), "-I", __file__, Path(folder, "images.npz"), algorithm]
-        return float(subprocess.check_output([*command, json.dumps(parameters)]))
+        elapsed = float(subprocess.check_output([*command, json.dumps(parameters)]))
+        with np.load(Path(folder, "results.npz")) as results:
+            return elapsed, list(results.values())
 
 
 def _own_python():
@@ -43,11 +45,11 @@ def _selective_search(image):
     search = cv2.ximgproc.segmentation.createSelectiveSearchSegmentation()
     search.setBaseImage(image)
     search.switchToSelectiveSearchFast()
-    search.process()
+    return search.process()
 
 
 def _segmentation(image, k, min_size, sigma):
-    cv2.ximgproc.segmentation.createGraphSegmentation(sigma, k, min_size).processImage(image)
+    return cv2.ximgproc.segmentation.createGraphSegmentation(sigma, k, min_size).processImage(image)
 
 
 if __name__ == "__main__":
@@ -57,6 +59,6 @@ if __name__ == "__main__":
     arguments = json.loads(sys.argv[3])
     function(pictures[0], *arguments)
     began = time.perf_counter()
-    for picture in pictures:
-        function(picture, *arguments)
+    found = [function(picture, *arguments) for picture in pictures]
     print(1000 * (time.perf_counter() - began) / len(pictures))
+    np.savez(Path(sys.argv[1]).with_name("results.npz"), *found)

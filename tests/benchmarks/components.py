@@ -1,4 +1,4 @@
-"""Each of the paper's components alone, with the analyses that it needs, on some windows and on ten times as many."""
+"""Each component alone, with the analyses that it needs, on some windows and on ten times as many."""
 
 from functools import partial
 
@@ -11,9 +11,9 @@ from cascadekit_plugins.sources.prior import Prior
 from tests.benchmarks._measuring import add_data_arguments, milliseconds, print_table, read_examples
 
 SOURCES = ("uniform", "grid", "saliency")
-SUPERPIXEL_SOURCES = ("sp1", "sp12", "sp123")
-FEATURES = ("ss", "bi", "be", "ws")
-SELECTORS = ("voxel", "greedy", "proportional")
+REGION_SOURCES = ("sp1", "sp12", "sp123", "grouping")
+FEATURES = ("ss", "bi", "be", "ws", "geometry", "pooled")
+SELECTORS = ("voxel", "greedy", "proportional", "coverage")
 
 
 def add_arguments(parser):
@@ -23,9 +23,9 @@ def add_arguments(parser):
 
 def run(args):
     images = [example.image() for example in read_examples(args)]
-    few, many = measure(images, args.windows), measure(images, 10 * args.windows)
+    few, many = ({**measure(images, n), **measure_learned(images, n // 100)} for n in (args.windows, 10 * args.windows))
     rows = {name: {"ms": few[name], "ms, 10× windows": many[name], "ratio": many[name] / few[name]} for name in few}
-    print_table(f"{args.windows:,} windows", rows)
+    print_table(f"{args.windows:,} windows; a hundredth for those marked *", rows)
     return rows
 
 
@@ -52,10 +52,31 @@ def measure(images, count):
     calls = {
         "source prior": partial(generate, prior),
         **{f"source {name}": partial(generate, build("source", {"name": name, "count": count})) for name in SOURCES},
-        **{f"source {name}": partial(generate, build("source", name)) for name in SUPERPIXEL_SOURCES},
+        **{f"source {name}": partial(generate, build("source", name)) for name in REGION_SOURCES},
         **{f"feature {name}": partial(compute, build("feature", name)) for name in FEATURES},
         "ranker srk, srb, rr or linear": lambda case: layer.ranker.score(case[2]),
         **{f"selector {name}": partial(select, build("selector", name)) for name in SELECTORS},
-        "the whole cascade": lambda case: whole.propose(case[0]),
+        "the whole of paper": lambda case: whole.propose(case[0]),
+    }
+    return {name: milliseconds(call, cases) for name, call in calls.items()}
+
+
+def measure_learned(images, count):
+    """The parts of `fast`, on scenes whose network has run."""
+    fast = cascadekit.load("fast")
+    layer, anchors = fast.layers[0], build("source", {"name": "anchors", "count": count})
+    cases = []
+    for scene in map(fast.scene, images):
+        windows = fast.generate(anchors, scene)
+        columns = layer.columns(scene, windows)
+        cases.append((scene, windows, columns, layer.ranker.score(columns)))
+    calls = {
+        "analysis network": lambda case: fast.analyses["network"].compute(case[0]),
+        "source anchors *": lambda case: anchors.generate(case[0]),
+        "feature head *": lambda case: layer.features[0].compute(*case[:2]),
+        "feature attached *": lambda case: layer.features[2].compute(*case[:2]),
+        "ranker mlp *": lambda case: layer.ranker.score(case[2]),
+        "refiner mlp *": lambda case: layer.refiner.refine(*case[:3]),
+        "selector coverage *": lambda case: layer.selectors[0].select(*case[:2], case[3], 1000),
     }
     return {name: milliseconds(call, cases) for name, call in calls.items()}

@@ -13,7 +13,7 @@ TOPS = (10, 100, 10_000)
 
 
 def add_arguments(parser):
-    parser.add_argument("models", nargs="*", default=["paper"], metavar="MODEL", help="names or files (default: paper)")
+    parser.add_argument("models", nargs="*", default=["default"], metavar="MODEL", help="names or files")
     add_data_arguments(parser, images=10)
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from cascadekit import Floats, Indices, Learner, kernel
-from cascadekit_plugins.networks.lanes import LANES, add_product, load, maximum, splat, store
+from cascadekit_plugins.lanes import LANES, filled, greater, load, store
 
 TILE = 8  # outputs worked on together, which keeps two multipliers with a latency of four busy
 
@@ -84,27 +84,29 @@ def _products(x: Floats, starts: Indices, runs: int, run_step: int, weights: Flo
     blocks, inputs = weights.shape[0], weights.shape[1] - 1
     width, length = blocks * LANES, inputs // runs
     out = np.empty((len(starts) + TILE, width), np.float32)
-    lowest, tile = splat(floor), np.empty(TILE, np.intp)
+    lowest, tile = filled(floor, LANES), np.empty(TILE, np.intp)
     for first in range(0, len(starts), TILE):
         for row in range(TILE):
             tile[row] = starts[min(first + row, len(starts) - 1)]
         a, b, c, d, e, f, g, h = tile[0], tile[1], tile[2], tile[3], tile[4], tile[5], tile[6], tile[7]
         for block in range(blocks):
             position = block * (inputs + 1) * LANES
-            sum_a = sum_b = sum_c = sum_d = sum_e = sum_f = sum_g = sum_h = load(weights, position + inputs * LANES)
+            sum_a = sum_b = sum_c = sum_d = sum_e = sum_f = sum_g = sum_h = load(
+                weights, position + inputs * LANES, LANES
+            )
             for run in range(runs):
                 for step in range(run * run_step, run * run_step + length):
-                    weight = load(weights, position)
+                    weight = load(weights, position, LANES)
                     position += LANES
                     # Unsigned indices spare numba's test for negative ones.
-                    sum_a = add_product(sum_a, weight, splat(x[np.uintp(a + step)]))
-                    sum_b = add_product(sum_b, weight, splat(x[np.uintp(b + step)]))
-                    sum_c = add_product(sum_c, weight, splat(x[np.uintp(c + step)]))
-                    sum_d = add_product(sum_d, weight, splat(x[np.uintp(d + step)]))
-                    sum_e = add_product(sum_e, weight, splat(x[np.uintp(e + step)]))
-                    sum_f = add_product(sum_f, weight, splat(x[np.uintp(f + step)]))
-                    sum_g = add_product(sum_g, weight, splat(x[np.uintp(g + step)]))
-                    sum_h = add_product(sum_h, weight, splat(x[np.uintp(h + step)]))
+                    sum_a = sum_a + weight * filled(x[np.uintp(a + step)], LANES)
+                    sum_b = sum_b + weight * filled(x[np.uintp(b + step)], LANES)
+                    sum_c = sum_c + weight * filled(x[np.uintp(c + step)], LANES)
+                    sum_d = sum_d + weight * filled(x[np.uintp(d + step)], LANES)
+                    sum_e = sum_e + weight * filled(x[np.uintp(e + step)], LANES)
+                    sum_f = sum_f + weight * filled(x[np.uintp(f + step)], LANES)
+                    sum_g = sum_g + weight * filled(x[np.uintp(g + step)], LANES)
+                    sum_h = sum_h + weight * filled(x[np.uintp(h + step)], LANES)
             for row, total in enumerate((sum_a, sum_b, sum_c, sum_d, sum_e, sum_f, sum_g, sum_h)):
-                store(out, (first + row) * width + block * LANES, maximum(total, lowest))
+                store(out, (first + row) * width + block * LANES, greater(total, lowest))
     return out[: len(starts)]

@@ -6,7 +6,7 @@ import numpy as np
 
 from cascadekit import Floats, kernel
 from cascadekit.boxes import as_boxes
-from cascadekit_plugins.networks.lanes import LANES, add_product, load, multiply, splat, store, subtract
+from cascadekit_plugins.lanes import LANES, filled, load, store, zeros
 
 
 class ChannelTable:
@@ -33,14 +33,13 @@ class ChannelTable:
 def _integral(maps: Floats) -> Floats:
     rows, columns, depth = maps.shape
     sums = np.zeros((rows + 1, columns + 1, depth), np.float32)
-    one = splat(1)
     for row in range(rows):
         for lane in range(0, depth, LANES):
-            running = splat(0)
+            running = zeros(LANES)
             for column in range(columns):
-                running = add_product(running, one, load(maps, (row * columns + column) * depth + lane))
+                running = running + load(maps, (row * columns + column) * depth + lane, LANES)
                 above = (row * (columns + 1) + column + 1) * depth + lane
-                store(sums, above + (columns + 1) * depth, add_product(running, one, load(sums, above)))
+                store(sums, above + (columns + 1) * depth, running + load(sums, above, LANES))
     return sums
 
 
@@ -64,18 +63,18 @@ def _cell_means(sums: Floats, boxes: Floats, knots: Floats, least_side: np.float
         for lane in range(0, depth, LANES):
             # Interpolating an integral image gives the exact sum up to a fractional position.
             for row in range(count):
-                down = splat(fractions[1, row])
+                down = filled(fractions[1, row], LANES)
                 for column in range(count):
-                    at, across = offsets[1, row] + offsets[0, column] + lane, splat(fractions[0, column])
-                    upper, lower = load(sums, at), load(sums, at + steps[1])
-                    upper = add_product(upper, across, subtract(load(sums, at + depth), upper))
-                    lower = add_product(lower, across, subtract(load(sums, at + steps[1] + depth), lower))
-                    store(corners, (row * count + column) * LANES, add_product(upper, down, subtract(lower, upper)))
+                    at, across = offsets[1, row] + offsets[0, column] + lane, filled(fractions[0, column], LANES)
+                    upper, lower = load(sums, at, LANES), load(sums, at + steps[1], LANES)
+                    upper = upper + across * (load(sums, at + depth, LANES) - upper)
+                    lower = lower + across * (load(sums, at + steps[1] + depth, LANES) - lower)
+                    store(corners, (row * count + column) * LANES, upper + down * (lower - upper))
             for row in range(count - 1):
                 for column in range(count - 1):
                     at, below = (row * count + column) * LANES, ((row + 1) * count + column) * LANES
-                    upper = subtract(load(corners, at + LANES), load(corners, at))
-                    lower = subtract(load(corners, below + LANES), load(corners, below))
-                    mean = multiply(subtract(lower, upper), splat(per_length[1, row] * per_length[0, column]))
+                    upper = load(corners, at + LANES, LANES) - load(corners, at, LANES)
+                    lower = load(corners, below + LANES, LANES) - load(corners, below, LANES)
+                    mean = (lower - upper) * filled(per_length[1, row] * per_length[0, column], LANES)
                     store(means, ((box * (count - 1) + row) * (count - 1) + column) * depth + lane, mean)
     return means

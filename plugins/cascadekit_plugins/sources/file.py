@@ -34,7 +34,10 @@ class ProposalsFile(Component):
         if not Path(self.path).exists():
             raise InputError(f"the proposals file {self.path} does not exist")
         file = Path(self.path).stat()
-        found = _read(self.path, self.format, (file.st_ino, file.st_size, file.st_mtime_ns)).get(str(scene.id))
+        table = _read(self.path, self.format, (file.st_ino, file.st_size, file.st_mtime_ns))
+        # COCO results and some pickles hold the id "000009" as the number 9.
+        number = formats.number_in(scene.id)
+        found = table.get(str(scene.id if number is None or str(scene.id) in table else number))
         if found is not None:
             return Windows(scene.from_original(found.boxes), {"score": found.scores})
         if self.missing == "error":

@@ -74,3 +74,11 @@ def test_a_file_gives_its_boxes_in_the_original_pixels(tmp_path):
     assert not len(Cascade([ProposalsFile(str(path), missing="empty")], [Layer()]).propose(image, id=8))
     with pytest.raises(ConfigError, match="needs the path"):
         ProposalsFile().generate(Scene(image))
+
+
+@pytest.mark.parametrize("id", ["000009", "9", 9])
+def test_the_file_source_finds_an_id_that_coco_results_hold_as_a_number(id, tmp_path):
+    path = tmp_path / "boxes.json"
+    path.write_text('[{"image_id": 9, "category_id": 1, "bbox": [1, 2, 3, 4], "score": 0.5}]')
+    scene = Scene(np.zeros((10, 10, 3), np.uint8), id=id)
+    assert ProposalsFile(str(path)).generate(scene).boxes.tolist() == [[1, 2, 4, 6]]
