@@ -12,7 +12,7 @@ analyses:
 sources:
   anchors: {count: 1500, small: 2000}
   grouping:
-    segmentations: [{side: 320, k: 80}]
+    segmentations: [{side: 320, k: 80}, {side: 280, k: 25, colours: chroma}, {side: 400, k: 60}]
 layers:
   main:
     features:
@@ -22,5 +22,5 @@ layers:
     ranker: {name: mlp}
     refiner: {name: mlp, scatter: 0.5, skip: votes}
     selectors:
-      coverage: {sharpness: 0.8, least_overlap: 0.6}
+      coverage: {sharpness: 0.6, least_overlap: 0.5}
     sampling: {best: 60, rest: 300}

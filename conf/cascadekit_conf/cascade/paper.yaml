@@ -7,7 +7,7 @@ sources:
 layers:
   main:
     features: {ss: {}, ws: {}, be: {}, bi: {}}
-    ranker: {name: srk, c: 10.0, k: 1000}
+    ranker: {name: srk, c: 10.0, k: 100}
     selectors:
       voxel: {count: 10000, rule: best}
       greedy: {threshold: 0.75}
