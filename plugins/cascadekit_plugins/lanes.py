@@ -20,7 +20,8 @@ from cascadekit import Floats
 Lanes = Floats
 
 # The floats in one register, by the features that numba compiles for, which are also part of its cache's key.
-LANES = 16 if "+avx512f" in (get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES) else 8
+_FEATURES = vars(config)["CPU_FEATURES"]
+LANES = 16 if "+avx512f" in (get_host_cpu_features() if _FEATURES is None else _FEATURES) else 8
 
 
 def load(array: Floats, start: int, count: int) -> Lanes:

@@ -22,5 +22,5 @@ layers:
     ranker: {name: mlp}
     refiner: {name: mlp, scatter: 0.5, skip: votes}
     selectors:
-      coverage: {sharpness: 0.6, least_overlap: 0.5}
+      coverage: {sharpness: 0.8, least_overlap: 0.5, favour: {votes: 1.5}}
     sampling: {best: 60, rest: 300}

@@ -16,5 +16,5 @@ layers:
     ranker: {name: mlp}
     refiner: {name: mlp, scatter: 0.5, skip: votes}
     selectors:
-      coverage: {sharpness: 0.8, least_overlap: 0.6}
+      coverage: {sharpness: 0.8, least_overlap: 0.6, favour: {votes: 1.0}}
     sampling: {best: 60, rest: 300}

@@ -1,4 +1,5 @@
 # The paper with a cheap first layer, on a smaller image. One feature thins the windows to a tenth for all four.
+train: {layer_images: 500}
 max_side: 375
 max_windows: 100000
 sources:

@@ -1,7 +1,7 @@
 """Orders windows so that every prefix has the most recall that can be expected of it."""
 
 import heapq
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from cascadekit import Component, Floats, Indices, Limits, Scene, Windows, kernel
 from cascadekit.boxes import areas
 from cascadekit.ordering import best_first
+from cascadekit_plugins.features.attached import column
 
 
 @dataclass(frozen=True)
@@ -23,13 +24,18 @@ class Coverage(Component):
         sharpness: Multiplies the scores. More trusts the ranker, and less spreads the windows out.
         least_overlap: A window does nothing for a guess that it overlaps less than this.
         pool: Only so many of the best windows take part. Time grows with its square.
+        favour: Columns of the windows to add to the scores first, with their weights. A ranker knows only the classes
+            that it was trained on; favouring `grouping`'s "votes" keeps a share of the budget for the others.
     """
 
     sharpness: Annotated[float, Limits(gt=0, le=100)] = 1.0
     least_overlap: Annotated[float, Limits(ge=0.1, le=0.95)] = 0.5
     pool: Annotated[int, Limits(ge=1, le=50_000)] = 10_000
+    favour: dict[str, Annotated[float, Limits(ge=-100, le=100)]] = field(default_factory=dict)
 
     def select(self, scene: Scene, windows: Windows, scores: Floats, budget: int) -> tuple[Indices, Floats]:
+        for name, weight in self.favour.items():
+            scores = scores + np.float32(weight) * column(windows, name).reshape(len(scores))
         rows = best_first(scores, self.pool)
         # In order of area, the windows that can overlap one enough are a short stretch.
         rows = rows[best_first(-areas(windows.boxes)[rows])]

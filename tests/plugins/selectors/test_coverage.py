@@ -42,3 +42,9 @@ def test_only_the_pool_takes_part():
     boxes = np.array([[index, 0, index + 1, 1] for index in range(10)], np.float32)
     rows, _ = Coverage(pool=3).select(SCENE, Windows(boxes), np.arange(10, dtype=np.float32), 10)
     assert rows.tolist() == [9, 8, 7]
+
+
+def test_a_favoured_column_raises_its_windows():
+    windows = Windows(np.array([[0, 0, 9, 9], [20, 20, 29, 29]], np.float32), {"votes": np.array([0, 1], np.float32)})
+    rows, _ = Coverage(favour={"votes": 2}).select(SCENE, windows, np.array([1, 0], np.float32), 2)
+    assert rows.tolist() == [1, 0]
