@@ -2,7 +2,7 @@
 
 import sys
 
-from cascadekit.cli import main
+from cascadekit.cli import program
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(program())

@@ -4,6 +4,7 @@ Commands import what they need inside `run`, so that help is instant and thread 
 """
 
 import argparse
+import gc
 import logging
 import os
 import pkgutil
@@ -15,6 +16,14 @@ from cascadekit.errors import CascadekitError
 
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OPENCV_FOR_THREADS_NUM")
 INTERRUPTED = 130
+
+
+def program() -> int:
+    """Run the process's command, with fewer garbage collections: they go through all of numba's objects in vain."""
+    gc.set_threshold(200_000)
+    status = main()
+    gc.freeze()  # spares the collections at exit
+    return status
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -23,9 +23,18 @@ class _Written(msgspec.Struct, gc=False):
     score: float
 
 
+class _Box(msgspec.Struct, gc=False, array_like=True, forbid_unknown_fields=True):
+    """Unlike a tuple, this is hidden from the garbage collector, which would go through millions again and again."""
+
+    x: float
+    y: float
+    width: float
+    height: float
+
+
 class _Found(msgspec.Struct, gc=False):
     image_id: int | str
-    bbox: tuple[float, float, float, float]
+    bbox: _Box
     score: float = 0
 
 
@@ -49,7 +58,8 @@ def read(path: Path) -> Table:
         found = msgspec.json.decode(content.decode(json.detect_encoding(content)), type=list[_Found], strict=False)
     except (msgspec.MsgspecError, UnicodeError, RecursionError) as error:
         raise InputError(f"it is not a list of COCO results: {error}") from error
-    boxes = np.fromiter(chain.from_iterable([row.bbox for row in found]), float, 4 * len(found)).reshape(-1, 4)
+    numbers = chain.from_iterable(msgspec.structs.astuple(row.bbox) for row in found)
+    boxes = np.fromiter(numbers, float, 4 * len(found)).reshape(-1, 4)
     scores = np.array([row.score for row in found])
     table = Table()
     for id, rows in grouped([row.image_id for row in found]).items():

@@ -11,6 +11,8 @@ from cascadekit.boxes import rescaled
 from cascadekit_plugins.analyses.regions import ColourContours
 from cascadekit_plugins.networks.pooling import ChannelTable
 
+CHUNK = 512  # the table pads its channels to whole registers; in chunks, that padding never leaves the cache
+
 
 @dataclass(frozen=True)
 class _Table:
@@ -47,4 +49,8 @@ class Pooled(Component):
 
     def compute(self, scene: Scene, windows: Windows) -> Floats:
         table = scene.get(_Table(self.maps))
-        return table.pool(rescaled(windows.boxes, (scene.width, scene.height), table.size), self.knots)
+        boxes = rescaled(windows.boxes, (scene.width, scene.height), table.size)
+        means = np.empty((len(boxes), (len(self.knots) - 1) ** 2 * table.channels), np.float32)
+        for start in range(0, len(boxes), CHUNK):
+            means[start : start + CHUNK] = table.pool(boxes[start : start + CHUNK], self.knots)
+        return means

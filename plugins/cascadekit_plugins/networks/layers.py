@@ -1,5 +1,7 @@
 """Runs the networks' operations on one thread, with no framework. Maps are (rows, columns, channels)."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from cascadekit import Floats, Indices, Learner, kernel
@@ -18,11 +20,9 @@ class Layers:
 
     def conv(self, name: str, x: Floats, channels: int, kernel: int = 3, stride: int = 1) -> Floats:
         height, width, depth = x.shape
-        margin = kernel // 2
-        padded = np.zeros((height + 2 * margin, width + 2 * margin, depth), np.float32)
-        padded[margin : margin + height, margin : margin + width] = x
+        padded = _padded(x, kernel // 2)
         row_step = padded.shape[1] * depth
-        starts = np.add.outer(np.arange(0, height, stride) * row_step, np.arange(0, width, stride) * depth)
+        starts = _patch_starts(height, width, stride, row_step, depth)
         weights = self._weights(name, kernel * kernel * depth, channels)
         out = _products(padded.ravel(), starts.ravel(), kernel, row_step, weights, np.float32(0))
         return out[:, :channels].reshape(*starts.shape, channels)
@@ -63,6 +63,20 @@ class NetworkLearner(Learner):
 
     def __getstate__(self) -> dict[str, object]:
         return {name: value for name, value in vars(self).items() if name != "_layers"}
+
+
+def _padded(x: Floats, margin: int) -> Floats:
+    if not margin:
+        return x
+    padded = np.empty((x.shape[0] + 2 * margin, x.shape[1] + 2 * margin, x.shape[2]), np.float32)
+    padded[:margin] = padded[-margin:] = padded[:, :margin] = padded[:, -margin:] = 0
+    padded[margin:-margin, margin:-margin] = x
+    return padded
+
+
+@lru_cache(maxsize=256)
+def _patch_starts(height: int, width: int, stride: int, row_step: int, depth: int) -> Indices:
+    return np.add.outer(np.arange(0, height, stride) * row_step, np.arange(0, width, stride) * depth)
 
 
 def _aligned(values: Floats) -> Floats:

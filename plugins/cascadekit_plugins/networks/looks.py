@@ -14,7 +14,7 @@ from cascadekit_plugins.networks.layers import Layers
 from cascadekit_plugins.networks.pooling import ChannelTable
 from cascadekit_plugins.networks.shifts import shifted
 
-CHUNK = 144  # boxes whose pooled channels fit the processor's second-level cache
+CHUNK = 240  # boxes whose pooled channels fit the processor's second-level cache
 # In pixels squared of the closer look's canvas: its anchors up to the first, and boxes up to the second, are small.
 SMALL_ANCHOR = 56**2
 SMALL_BOX = 110**2
