@@ -1,5 +1,7 @@
 """Draws recall against time."""
 
+from textwrap import fill
+
 from cascadekit.report import new_figure
 
 # Milliseconds and AR@1000 on VOC2007 test, on hardware of about 2014, from Hosang, Benenson, Dollár and Schiele,
@@ -19,13 +21,13 @@ def plot_recall_against_time(totals):
     figure.set_size_inches(7.5, 4.4)
     measured = {name: (row["ms"], row["ar@1000"]) for name, row in totals.items()}
     styles = {
-        "measured in one run: VOC2007 val, one thread": (measured, {"color": "tab:blue"}),
+        "measured here: VOC2007 val, one thread": (measured, {"color": "tab:blue"}),
         "published: VOC2007 test, hardware of about 2014": (PUBLISHED, {"facecolors": "none", "edgecolors": "grey"}),
     }
     for label, (points, style) in styles.items():
         axes.scatter(*zip(*points.values(), strict=True), label=label, **style)
         for name, point in points.items():
-            axes.annotate(name, point, (0, 7), textcoords="offset points", ha="center", fontsize=9)
+            axes.annotate(fill(name, 16), point, (0, 7), textcoords="offset points", ha="center", fontsize=9)
     axes.set(xscale="log", xlim=(3, 10**5), ylim=(0.2, 0.85), xlabel="milliseconds an image", ylabel="AR@1000")
     axes.grid(alpha=0.25)
     axes.legend(loc="upper right", fontsize=9)
