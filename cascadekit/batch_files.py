@@ -9,11 +9,11 @@ import numpy as np
 import safetensors.numpy
 
 from cascadekit import contracts
+from cascadekit.array_files import save_arrays
 from cascadekit.arrays import Floats, Indices
 from cascadekit.boxes import best_matches
 from cascadekit.cascade import Cascade
 from cascadekit.example import Example
-from cascadekit.files import atomic_path
 from cascadekit.layer import Sampling
 from cascadekit.ordering import best_first
 from cascadekit.scene import Scene
@@ -54,8 +54,8 @@ def store_batch(cascade: Cascade, depth: int, job: Job) -> None:
     targets = truth[owners[rows]] if len(truth) else boxes
     columns = layer.columns(scene, windows)[rows] if len(rows) else np.empty((0, 0), np.float32)
     if layer.refiner is not None:
-        _save(dict(windows.take(rows).columns), path.with_suffix(".columns"))
-    _save(vars(Batch(boxes, columns, overlaps[rows], targets, weights, rows >= len(pool))), path)
+        save_arrays(windows.take(rows).columns, path.with_suffix(".columns"))
+    save_arrays(vars(Batch(boxes, columns, overlaps[rows], targets, weights, rows >= len(pool))), path)
 
 
 def store_moved_batch(cascade: Cascade, depth: int, job: Job) -> None:
@@ -67,7 +67,7 @@ def store_moved_batch(cascade: Cascade, depth: int, job: Job) -> None:
         windows = Windows(batch.boxes, safetensors.numpy.load_file(path.with_suffix(".columns")))
         moved = contracts.refine(refiner, image.scene(), windows, batch.columns)
         batch = replace(batch, overlaps=np.where(batch.is_truth, 1, best_matches(moved.boxes, image.boxes)[0]))
-    _save(vars(batch), path)
+    save_arrays(vars(batch), path)
 
 
 def _sample(overlaps: Floats, sampling: Sampling, scene: Scene) -> tuple[Indices, Floats]:
@@ -80,8 +80,3 @@ def _sample(overlaps: Floats, sampling: Sampling, scene: Scene) -> tuple[Indices
 
 def _read(path: Path) -> Batch:
     return Batch(**safetensors.numpy.load_file(path))
-
-
-def _save(arrays: dict[str, np.ndarray], path: Path) -> None:
-    with atomic_path(path, durable=False) as temporary:
-        temporary.write_bytes(safetensors.numpy.save({name: np.ascontiguousarray(a) for name, a in arrays.items()}))

@@ -14,12 +14,12 @@ from typing import Any
 import safetensors.numpy
 
 from cascadekit import contracts
+from cascadekit.array_files import save_arrays
 from cascadekit.batch_files import BatchFiles, Job, store_batch, store_moved_batch
 from cascadekit.cascade import OPTIONS, Cascade
 from cascadekit.components import label, needs_fitting, origin, signature, state_of
 from cascadekit.errors import InputError
 from cascadekit.example import Example
-from cascadekit.files import atomic_path
 from cascadekit.parallel import map_images
 from cascadekit.training_data import Batches, TrainingImage, TrainingSet
 
@@ -122,8 +122,7 @@ class _Training:
             else:
                 contracts.fit(kind, component, data(folder))
                 if state := state_of(component):  # one that keeps its results elsewhere must be fitted again
-                    with atomic_path(finished) as temporary:
-                        temporary.write_bytes(safetensors.numpy.save(state))
+                    save_arrays(state, finished, durable=True)
             shutil.rmtree(folder)
         for name, array in sorted(state_of(component).items()):
             self.history.update(name.encode() + array.tobytes())

@@ -9,7 +9,7 @@ import numpy as np
 import safetensors.numpy
 
 from cascadekit import Analysis, Scene, TrainingImage, TrainingSet
-from cascadekit.files import atomic_path
+from cascadekit.array_files import save_arrays
 from cascadekit.parallel import map_images
 from cascadekit_plugins.networks.architecture import canvas_size
 from cascadekit_plugins.networks.views import View, flipped, mosaic, random_view
@@ -70,8 +70,7 @@ def _original(images: Sequence[TrainingImage], index: int) -> View:
 
 
 def _keep(analyses: Mapping[str, Analysis[Any]], backbone: str | None, view: View, path: Path) -> None:
-    arrays = {"pixels": view.pixels, "boxes": view.boxes}
+    arrays: dict[str, np.ndarray] = {"pixels": view.pixels, "boxes": view.boxes}
     if backbone is not None:
         arrays["backbone"] = Scene(view.pixels, analyses=analyses).shared(backbone).astype(np.float16)
-    with atomic_path(path, durable=False) as temporary:
-        temporary.write_bytes(safetensors.numpy.save({name: np.ascontiguousarray(a) for name, a in arrays.items()}))
+    save_arrays(arrays, path)
