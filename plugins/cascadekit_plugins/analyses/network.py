@@ -1,7 +1,7 @@
 """A small convolutional network, trained from scratch on the cascade's data, that other components read."""
 
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 import numpy as np
 
@@ -29,6 +29,8 @@ class Network(NetworkLearner):
         rate: The peak learning rate.
         decay: The weight decay.
     """
+
+    rounds_rows: ClassVar[bool] = True
 
     side: Annotated[int, Limits(ge=64, le=1024)] = 304
     zoom: Annotated[float, Limits(ge=1, le=4)] | None = None

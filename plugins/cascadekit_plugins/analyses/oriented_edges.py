@@ -101,7 +101,7 @@ def _project(mask: Floats, across: Floats, down: Floats, maps: Floats) -> None:
 def _integrate(maps: Floats, integral: Floats) -> None:
     for y in range(maps.shape[0]):
         values, above, row = maps[y], integral[y], integral[y + 1]
-        running = lanes.zeros(ORIENTATIONS)
+        running = lanes.filled(0.0, ORIENTATIONS)
         for x in range(maps.shape[1]):
             running = running + lanes.load(values, x * ORIENTATIONS, ORIENTATIONS)
             lanes.store(row, (x + 1) * ORIENTATIONS, running + lanes.load(above, (x + 1) * ORIENTATIONS, ORIENTATIONS))

@@ -52,9 +52,9 @@ def _weighted_corners(integral: Floats, corners: Corners, cuts: Cuts, weights: F
     for window in range(len(corners)):
         left, top = corners[window, 0], corners[window, 1]
         width, height = np.uint32(corners[window, 2] - left), np.uint32(corners[window, 3] - top)
-        total = lanes.zeros(ORIENTATIONS)
+        total = lanes.filled(0.0, ORIENTATIONS)
         for i in range(CELLS + 1):
-            row, row_total = (top + cuts[height, i]) * stride + left, lanes.zeros(ORIENTATIONS)
+            row, row_total = (top + cuts[height, i]) * stride + left, lanes.filled(0.0, ORIENTATIONS)
             for j in range(CELLS + 1):
                 weight = lanes.load(weights, (i * (CELLS + 1) + j) * ORIENTATIONS, ORIENTATIONS)
                 row_total = row_total + weight * lanes.load(

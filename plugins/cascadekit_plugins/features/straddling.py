@@ -44,7 +44,7 @@ def straddling(superpixels: SuperpixelMap, corners: Corners) -> Floats:
         boxes = superpixels.boxes[first : first + _GROUP]
         xs, column_of = _grid_lines(used_x, boxes[:, 0].min(), boxes[:, 2].max())
         ys, row_of = _grid_lines(used_y, boxes[:, 1].min(), boxes[:, 3].max())
-        integral = _aligned((len(ys), len(xs), _GROUP))
+        integral = lanes.aligned((len(ys), len(xs), _GROUP))
         _integrate(superpixels.runs, first, xs, ys, column_of, np.zeros((len(xs), _GROUP), np.float32), integral)
         _add_straddled(integral, column_of * _GROUP, row_of * (len(xs) * _GROUP), corners, straddled)
     return _relative_to_area(straddled, corners)
@@ -54,14 +54,6 @@ def _grid_lines(used: NDArray[np.bool], low: int, high: int) -> tuple[_Integers,
     """Return the used places from `low` to `high`, and for every place the first of those at or after it."""
     lines = np.concatenate([[low], low + 1 + np.flatnonzero(used[low + 1 : high]), [high]]).astype(np.int32)
     return lines, lines[:-1].searchsorted(np.arange(len(used))).astype(np.int32)
-
-
-def _aligned(shape: tuple[int, int, int]) -> Floats:
-    """Return an empty array that starts on a cache line, so that reading a group touches one line and not two."""
-    size = shape[0] * shape[1] * shape[2]
-    buffer = np.empty(size + _GROUP, np.float32)
-    start = -buffer.ctypes.data % 64 // buffer.itemsize
-    return buffer[start : start + size].reshape(shape)
 
 
 @kernel
@@ -85,7 +77,7 @@ def _integrate(
                     inside = min(end, xs[np.uint32(column)]) - max(start, xs[np.uint32(column - 1)])
                     counts[np.uint32(column), np.uint32(lane)] += np.float32(inside)
             run += 1
-        running = lanes.zeros(_GROUP)
+        running = lanes.filled(0.0, _GROUP)
         for column in range(len(xs)):
             running = running + lanes.load(counts, column * _GROUP, _GROUP)
             lanes.store(integral, (line * len(xs) + column) * _GROUP, running)

@@ -6,7 +6,7 @@ import numpy as np
 
 from cascadekit import Floats, kernel
 from cascadekit.boxes import as_boxes
-from cascadekit_plugins.lanes import LANES, filled, load, store, zeros
+from cascadekit_plugins.lanes import LANES, aligned, filled, load, store
 
 
 class ChannelTable:
@@ -17,7 +17,9 @@ class ChannelTable:
         self.channels: int = maps.shape[2]
         spare = -self.channels % LANES
         whole = np.pad(maps, ((0, 0), (0, 0), (0, spare))) if spare else maps
-        self.sums = _integral(np.ascontiguousarray(whole, np.float32))
+        self.sums = aligned((whole.shape[0] + 1, whole.shape[1] + 1, whole.shape[2]))
+        self.sums[0] = self.sums[:, 0] = 0
+        _integrate(np.ascontiguousarray(whole, np.float32), self.sums)
 
     def pool(self, boxes: Floats, knots: Sequence[float], least_side: float = 0.25) -> Floats:
         """Return (N, cells × channels) means for boxes in the map's pixels; the map is zero outside.
@@ -30,17 +32,15 @@ class ChannelTable:
 
 
 @kernel
-def _integral(maps: Floats) -> Floats:
+def _integrate(maps: Floats, sums: Floats) -> None:
     rows, columns, depth = maps.shape
-    sums = np.zeros((rows + 1, columns + 1, depth), np.float32)
     for row in range(rows):
         for lane in range(0, depth, LANES):
-            running = zeros(LANES)
+            running = filled(0.0, LANES)
             for column in range(columns):
                 running = running + load(maps, (row * columns + column) * depth + lane, LANES)
                 above = (row * (columns + 1) + column + 1) * depth + lane
                 store(sums, above + (columns + 1) * depth, running + load(sums, above, LANES))
-    return sums
 
 
 @kernel

@@ -1,15 +1,23 @@
 """Orders windows so that every prefix has the most recall that can be expected of it."""
 
-import heapq
+import math
 from dataclasses import dataclass, field
 from typing import Annotated
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cascadekit import Component, Floats, Indices, Limits, Scene, Windows, kernel
 from cascadekit.boxes import areas
 from cascadekit.ordering import best_first
 from cascadekit_plugins.features.attached import column
+from cascadekit_plugins.lanes import LANES, aligned, filled, greater, lesser, load, store, total
+
+# The guesses are stored in blocks of LANES, with a plane for each of their values.
+PLANES = 7
+LEFT, TOP, RIGHT, BOTTOM, SIZE, CHANCE, COVERED = (plane * LANES for plane in range(PLANES))
+BLOCK = PLANES * LANES
+LAST_ROW = 2**32 - 1
 
 
 @dataclass(frozen=True)
@@ -41,45 +49,65 @@ class Coverage(Component):
         rows = rows[best_first(-areas(windows.boxes)[rows])]
         boxes = windows.boxes.take(rows, axis=0)
         sizes = areas(boxes)
-        starts = np.searchsorted(sizes, sizes * np.float32(self.least_overlap))
-        stops = np.searchsorted(sizes, sizes / np.float32(self.least_overlap), "right")
+        starts = np.searchsorted(sizes, sizes * np.float32(self.least_overlap)) // LANES
+        stops = -(-np.searchsorted(sizes, sizes / np.float32(self.least_overlap), "right") // LANES)
         chances = np.exp(np.maximum(self.sharpness * (scores[rows] - scores.max(initial=-np.inf)), -30))
-        guesses = np.vstack([boxes.T, sizes, chances, np.full_like(sizes, self.least_overlap)])
-        chosen, gains = _cover(np.ascontiguousarray(guesses), starts, stops, budget)
+        planes = np.zeros((PLANES, math.ceil(len(rows) / LANES) * LANES), np.float32)
+        planes[:, : len(rows)] = *boxes.T, sizes, chances, np.full_like(sizes, self.least_overlap)
+        guesses = aligned((planes.shape[1] // LANES, PLANES, LANES))
+        guesses[...] = planes.reshape(PLANES, -1, LANES).transpose(1, 0, 2)
+        chosen, gains = _cover(guesses.ravel(), starts, stops, budget)
         return rows[chosen], gains
 
 
 @kernel
 def _cover(guesses: Floats, starts: Indices, stops: Indices, budget: int) -> tuple[Indices, Floats]:
-    # Gains only shrink, so one that is fresh and still beats the stale ones is the best.
-    queue = [(-_gain(guesses, row, starts[row], stops[row], False), row) for row in range(len(starts))]
-    heapq.heapify(queue)
-    chosen, gains = np.empty(min(budget, len(starts)), np.intp), np.empty(min(budget, len(starts)), np.float32)
+    # A tournament: each node holds the higher key of its two children, and the leaves are the windows.
+    leaves = len(starts)
+    tree = np.zeros(2 * leaves + 2, np.int64)
+    for row in range(leaves):
+        _enter(tree, leaves, row, _gain(guesses, row, starts[row], stops[row], False))
+    chosen, gains = np.empty(min(budget, leaves), np.intp), np.empty(min(budget, leaves), np.float32)
     count = 0
-    while count < len(chosen) and len(queue):
-        before, row = heapq.heappop(queue)
-        gain = min(_gain(guesses, row, starts[row], stops[row], False), -before)
-        if len(queue) and gain < -queue[0][0]:
-            heapq.heappush(queue, (-gain, row))
-        elif gain > 0:  # an exact copy of a chosen window adds nothing
+    while count < len(chosen) and tree[1] > LAST_ROW:  # an exact copy of a chosen window gains nothing
+        row = LAST_ROW - (tree[1] & LAST_ROW)
+        gain = _gain(guesses, row, starts[row], stops[row], False)
+        # Gains only shrink, so one that is fresh and still beats the stale ones is the best.
+        if _enter(tree, leaves, row, gain) and gain > 0:
             _gain(guesses, row, starts[row], stops[row], True)
+            _enter(tree, leaves, row, np.float32(0))
             chosen[count], gains[count] = row, gain
             count += 1
     return chosen[:count], gains[:count]
 
 
 @kernel
+def _enter(tree: NDArray[np.int64], leaves: int, row: int, gain: np.float32) -> bool:
+    """Set a window's gain and return whether it now leads. Its key is the gain's bits above the row, counted down."""
+    key = best = np.int64(np.float32(gain).view(np.int32)) << 32 | LAST_ROW - row
+    node, one = np.uintp(leaves + row), np.uintp(1)
+    tree[node] = key
+    while node > one:
+        best = max(best, tree[node ^ one])
+        node >>= one
+        tree[node] = best
+    return bool(best == key)
+
+
+@kernel
 def _gain(guesses: Floats, row: int, start: int, stop: int, take: bool) -> np.float32:
     """Return how much a window would add to the expected overlap. With `take`, record that it was chosen."""
-    x1, y1, x2, y2, size = guesses[0, row], guesses[1, row], guesses[2, row], guesses[3, row], guesses[4, row]
-    left, top, right, bottom = guesses[0, start:], guesses[1, start:], guesses[2, start:], guesses[3, start:]
-    sizes, chances, covered = guesses[4, start:], guesses[5, start:], guesses[6, start:]
-    gain = zero = np.float32(0)
-    for other in range(stop - start):
-        width = max(min(x2, right[other]) - max(x1, left[other]), zero)
-        shared = width * max(min(y2, bottom[other]) - max(y1, top[other]), zero)
-        overlap = shared / (size + sizes[other] - shared)
-        gain += chances[other] * max(overlap - covered[other], zero)
+    own = row // LANES * BLOCK + row % LANES
+    x1, y1 = filled(guesses[own + LEFT], LANES), filled(guesses[own + TOP], LANES)
+    x2, y2 = filled(guesses[own + RIGHT], LANES), filled(guesses[own + BOTTOM], LANES)
+    size = filled(guesses[own + SIZE], LANES)
+    gain = zero = filled(0.0, LANES)
+    for at in range(start * BLOCK, stop * BLOCK, BLOCK):
+        width = lesser(x2, load(guesses, at + RIGHT, LANES)) - greater(x1, load(guesses, at + LEFT, LANES))
+        height = lesser(y2, load(guesses, at + BOTTOM, LANES)) - greater(y1, load(guesses, at + TOP, LANES))
+        shared, covered = greater(width, zero) * greater(height, zero), load(guesses, at + COVERED, LANES)
+        overlap = greater(shared / (size + load(guesses, at + SIZE, LANES) - shared), covered)
+        gain = gain + load(guesses, at + CHANCE, LANES) * (overlap - covered)
         if take:
-            covered[other] = max(covered[other], overlap)
-    return gain
+            store(guesses, at + COVERED, overlap)
+    return total(gain)

@@ -36,9 +36,9 @@ def test_the_pyramid_matches_pytorch(width, channels, with_backbone):
         architecture.pyramid(trained, *inputs, width, channels)  # moves the running statistics off their defaults
         levels, maps = architecture.pyramid(trained.eval(), *inputs, width, channels)
     our_levels, our_maps = architecture.pyramid(runnable(trained), image, backbone, width, channels)
-    np.testing.assert_allclose(our_maps, maps[0].permute(1, 2, 0), atol=1e-4)
+    np.testing.assert_allclose(our_maps, maps[0].permute(1, 2, 0), atol=2e-3 * maps.max())
     for ours, theirs in zip(our_levels, levels, strict=True):
-        np.testing.assert_allclose(ours.ravel(), theirs.ravel(), atol=1e-4)
+        np.testing.assert_allclose(ours.ravel(), theirs.ravel(), atol=2e-3 * theirs.abs().max())
     assert sum(level.size for level in our_levels) == len(architecture.anchors(96, 64)) * architecture.ANCHOR_OUTPUTS
 
 
@@ -51,6 +51,25 @@ def test_a_dense_layer_is_a_matrix_product(count):
     expected = rows @ owner.state["layer"][:-1] + owner.state["layer"][-1]
     np.testing.assert_allclose(owner.layers.dense("layer", rows, 19, rectify=False), expected, atol=1e-5)
     np.testing.assert_allclose(owner.layers.dense("layer", rows, 19), np.maximum(expected, 0), atol=1e-5)
+
+
+class Rounding(NetworkLearner):
+    rounds_rows = True
+
+
+@pytest.mark.parametrize("inputs", [1, 2, 7, 5000])
+def test_whole_numbers_neither_overflow_nor_mix_rows(inputs):
+    owner = Rounding()
+    owner.state = {"layer": np.tile(np.array([1, -3e4, 1e-6, 0], np.float32), (inputs + 1, 1))}
+    rows = np.outer([1, -1e6, 1e-3, 0], np.ones(inputs)).astype(np.float32)  # the largest sums that there can be
+    expected = rows.astype(float) @ owner.state["layer"][:-1] + owner.state["layer"][-1]
+    np.testing.assert_allclose(owner.layers.dense("layer", rows, 4, rectify=False), expected, rtol=5e-3)
+
+
+def test_a_perceptrons_columns_may_differ_widely_in_scale():
+    owner = NetworkLearner()
+    owner.state = {"layer": np.array([[1e-6], [1e6], [0]], np.float32)}
+    assert owner.layers.dense("layer", np.array([[1e6, 1e-6]], np.float32), 1) == pytest.approx(2)
 
 
 def test_weights_of_the_wrong_shape_never_reach_the_kernel():
