@@ -1,8 +1,9 @@
 """COCO results: a JSON list with an object for each box."""
 
 import json
+from array import array
+from collections import defaultdict
 from collections.abc import Sequence
-from itertools import chain
 from pathlib import Path
 from typing import BinaryIO
 
@@ -13,7 +14,7 @@ from cascadekit.errors import InputError
 from cascadekit.files import read_bytes
 from cascadekit.formats.conventions import XYWH
 from cascadekit.formats.records import Key, Results
-from cascadekit.formats.table import Table, grouped
+from cascadekit.formats.table import Table
 
 
 class _Written(msgspec.Struct, gc=False):
@@ -23,18 +24,9 @@ class _Written(msgspec.Struct, gc=False):
     score: float
 
 
-class _Box(msgspec.Struct, gc=False, array_like=True, forbid_unknown_fields=True):
-    """Unlike a tuple, this is hidden from the garbage collector, which would go through millions again and again."""
-
-    x: float
-    y: float
-    width: float
-    height: float
-
-
 class _Found(msgspec.Struct, gc=False):
     image_id: int | str
-    bbox: _Box
+    bbox: tuple[float, float, float, float]
     score: float = 0
 
 
@@ -53,16 +45,23 @@ def write(results: Results, keys: Sequence[Key], file: BinaryIO) -> None:
 
 def read(path: Path) -> Table:
     """Read the boxes of all categories."""
-    content = read_bytes(path)
+    values: dict[int | str, array[float]] = defaultdict(lambda: array("d"))
+    decode = msgspec.json.Decoder(_Found, strict=False).decode
+    # One result at a time, because millions of them as objects take several times the file's size.
+    for number, text in enumerate(_results(read_bytes(path)), 1):
+        try:
+            found = decode(text)
+        except (msgspec.MsgspecError, UnicodeError, RecursionError) as error:
+            raise InputError(f"it is not a list of COCO results: in result {number}: {error}") from error
+        values[found.image_id].fromlist([*found.bbox, found.score])
+    table = Table()
+    for id, flat in values.items():
+        table.add(id, np.reshape(flat, (-1, 5)), convention=XYWH)
+    return table
+
+
+def _results(content: bytes) -> list[msgspec.Raw]:
     try:
-        found = msgspec.json.decode(content.decode(json.detect_encoding(content)), type=list[_Found], strict=False)
+        return msgspec.json.decode(content.decode(json.detect_encoding(content)), type=list[msgspec.Raw])
     except (msgspec.MsgspecError, UnicodeError, RecursionError) as error:
         raise InputError(f"it is not a list of COCO results: {error}") from error
-    numbers = chain.from_iterable(msgspec.structs.astuple(row.bbox) for row in found)
-    boxes = np.fromiter(numbers, float, 4 * len(found)).reshape(-1, 4)
-    scores = np.array([row.score for row in found])
-    table = Table()
-    for id, rows in grouped([row.image_id for row in found]).items():
-        chosen = np.array(rows)
-        table.add(id, boxes[chosen], scores[chosen], XYWH)
-    return table

@@ -1,6 +1,5 @@
 """What readers return: boxes by whatever the file calls its images."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
@@ -57,14 +56,6 @@ class Table:
         if (np.abs(boxes) > LARGEST_VALUE).any() or (boxes[:, 2:] < boxes[:, :2]).any():
             raise InputError(f"{image} has a box that is huge or ends before it starts: is the format right?")
         self.rows[str(key)] = Ranked(boxes.astype(np.float32), scores[order].astype(np.float32))
-
-
-def grouped(keys: Iterable[object]) -> dict[object, list[int]]:
-    """Return the row numbers of each key, for files that have a row for each box."""
-    groups: dict[object, list[int]] = {}
-    for row, key in enumerate(keys):
-        groups.setdefault(key, []).append(row)
-    return groups
 
 
 def _numbers(values: Any, what: str) -> np.ndarray:

@@ -60,10 +60,11 @@ def _winners_by_level(
     for bins in sorted(set(levels), reverse=True):
         # Where a finer grid divides this one, only its winners can win here.
         finer = min((other for other in winners if other % bins == 0), default=None)
-        rows = slice(None) if finer is None else winners[finer][0]
-        voxels = _voxels(np.ascontiguousarray(sides[:, rows]), *size, bins)
-        won = _winners(voxels, scores[rows], np.full(bins**4, -np.inf, np.float32))
-        winners[bins] = won if finer is None else winners[finer][0][won], voxels[won]
+        rows = None if finer is None else winners[finer][0]
+        own_sides, own_scores = (sides, scores) if rows is None else (sides.take(rows, axis=1), scores.take(rows))
+        voxels = _voxels(own_sides, *size, bins)
+        won = _winners(voxels, own_scores, np.full(bins**4, -np.inf, np.float32))
+        winners[bins] = won if rows is None else rows[won], voxels[won]
     return winners
 
 
