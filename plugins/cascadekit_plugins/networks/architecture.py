@@ -4,7 +4,7 @@ An encoder and decoder give two things: a scored box for every anchor, and a fin
 A small head pools those channels around any box, judges it and says where its sides should be.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from functools import lru_cache
 from typing import Protocol, TypeVar
 
@@ -45,8 +45,11 @@ class Operations(Protocol[T]):
         """Double the resolution by repeating pixels."""
 
 
-def pyramid(ops: Operations[T], image: T, backbone: T | None, width: int, channels: int) -> tuple[list[T], T]:
-    """Return the anchors' outputs at each stride, finest first, and the map of channels."""
+def pyramid(ops: Operations[T], image: T, extras: Mapping[str, T], width: int, channels: int) -> tuple[list[T], T]:
+    """Return the anchors' outputs at each stride, finest first, and the map of channels.
+
+    `extras` are further inputs at the backbone's stride, by the names of their layers.
+    """
 
     def block(name: str, x: T, size: int) -> T:
         return ops.add(x, ops.conv(name, x, size))
@@ -56,8 +59,8 @@ def pyramid(ops: Operations[T], image: T, backbone: T | None, width: int, channe
     down4 = ops.conv("down4", down4, narrow)
     down8 = block("down8b", ops.conv("down8", down4, middle, stride=2), middle)
     down16 = ops.conv("down16", down8, wide, stride=2)
-    if backbone is not None:
-        down16 = ops.add(down16, ops.conv("backbone", backbone, wide, kernel=1))
+    for name, extra in extras.items():
+        down16 = ops.add(down16, ops.conv(name, extra, wide, kernel=1))
     down16 = block("down16b", down16, wide)
     up32 = ops.conv("down32", down16, widest, stride=2)
     up32 = block("down32c", block("down32b", up32, widest), widest)
@@ -106,20 +109,6 @@ def canvas_size(width: int, height: int, side: int) -> tuple[int, int]:
     """Return a size of about `side` squared pixels that every stride divides."""
     columns, rows = grid_size(width, height, side / COARSEST_STRIDE)
     return columns * COARSEST_STRIDE, rows * COARSEST_STRIDE
-
-
-def on_canvas(maps: np.ndarray, canvas: tuple[int, int], part: Sequence[float] = (0, 0, 1, 1)) -> Floats:
-    """Resample a backbone's map to the grid where it joins the network. `part` is a box in shares of the image."""
-    resampled: Floats = np.asarray(maps, np.float32)
-    for axis in (0, 1):
-        have, want = maps.shape[axis], canvas[1 - axis] // BACKBONE_STRIDE
-        start, stop = part[1 - axis], part[3 - axis]
-        places = np.clip((start + (stop - start) * (np.arange(want) + 0.5) / want) * have - 0.5, 0, have - 1)
-        before = places.astype(np.intp)
-        share = np.expand_dims(places - before, (1 - axis, 2)).astype(np.float32)
-        first, second = resampled.take(before, axis), resampled.take(before + 1, axis, mode="clip")
-        resampled = first + share * (second - first)
-    return resampled
 
 
 @lru_cache(maxsize=32)

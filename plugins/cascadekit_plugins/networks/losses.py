@@ -8,18 +8,20 @@ from torch import Tensor
 from torch.nn import functional
 
 from cascadekit import Floats
-from cascadekit.boxes import overlaps
+from cascadekit.boxes import best_matches, overlaps
 from cascadekit_plugins.networks import architecture
 from cascadekit_plugins.networks.shifts import LEAST_OVERLAP, SHIFT_UNIT, quality, shifted, shifts_between
 from cascadekit_plugins.networks.torch_layers import TorchLayers, placing_errors
+from cascadekit_plugins.networks.views import View
 
 JITTERED_BOXES = 32
 PREDICTED_BOXES = 96
 
 
-def anchor_loss(outputs: Tensor, anchors: Floats, truths: Sequence[Floats]) -> Tensor:
+def anchor_loss(outputs: Tensor, anchors: Floats, views: Sequence[View]) -> Tensor:
     """Teach anchors near an object to move onto it, and every anchor to predict how well it will."""
     images, rows, targets, owners = [], [], [], []
+    truths = [view.boxes for view in views]
     for image, truth in enumerate(truths):
         if not len(truth):
             continue
@@ -38,30 +40,30 @@ def anchor_loss(outputs: Tensor, anchors: Floats, truths: Sequence[Floats]) -> T
     index = np.concatenate(images), np.concatenate(rows)
     start, target = anchors[index[1]], np.concatenate(targets)
     owner = np.concatenate(owners)
-    share = torch.from_numpy(np.bincount(owner)[owner] ** -0.5).float()
+    trust = np.concatenate([view.trust for view in views])[owner]
+    share = torch.from_numpy(trust * np.bincount(owner)[owner] ** -0.5).float()
     moves = outputs[torch.from_numpy(index[0]), torch.from_numpy(index[1]), 1:]
     reached = _paired_overlaps(shifted(start, moves.detach().numpy()), target)
     best = np.zeros(owner.max() + 1, np.float32)
     np.maximum.at(best, owner, reached)
     # Measured against the object's best anchor, so that the rough boxes on a tiny object still stand out.
-    wanted[index] = best[owner] * quality(reached / np.maximum(best[owner], 1e-6)) ** 2
+    wanted[index] = trust * best[owner] * quality(reached / np.maximum(best[owner], 1e-6)) ** 2
     scoring = functional.binary_cross_entropy_with_logits(outputs[..., 0], torch.from_numpy(wanted), reduction="sum")
     error = (moves - torch.from_numpy(shifts_between(start, target))).abs().mean(dim=1)
     return scoring / len(start) + (error * share).sum() / share.sum()
 
 
-def head_loss(layers: TorchLayers, maps: Tensor, boxes: Floats, truths: Sequence[Floats], width: int) -> Tensor:
+def head_loss(layers: TorchLayers, maps: Tensor, boxes: Floats, views: Sequence[View], width: int) -> Tensor:
     """Teach the head each box's quality, and the shifts that would put it on its object."""
     shapes = torch.from_numpy(architecture.box_shapes(boxes))
     verdict = architecture.head(layers, pool(maps, boxes), shapes, width)[0].float()
-    overlap, shifts = np.zeros(boxes.shape[:2], np.float32), np.zeros_like(boxes)
-    for image, truth in enumerate(truths):
-        if len(truth):
-            table = overlaps(truth, boxes[image])
-            overlap[image] = table.max(axis=0)
-            shifts[image] = shifts_between(boxes[image], truth[table.argmax(axis=0)])
-    scoring = functional.binary_cross_entropy_with_logits(verdict[..., 0], torch.from_numpy(quality(overlap)))
-    weight = torch.from_numpy(overlap * (overlap > LEAST_OVERLAP))
+    (overlap, trust), shifts = np.zeros((2, *boxes.shape[:2]), np.float32), np.zeros_like(boxes)
+    for image, view in enumerate(views):
+        if len(view.boxes):
+            overlap[image], owner = best_matches(boxes[image], view.boxes)
+            trust[image], shifts[image] = view.trust[owner], shifts_between(boxes[image], view.boxes[owner])
+    scoring = functional.binary_cross_entropy_with_logits(verdict[..., 0], torch.from_numpy(trust * quality(overlap)))
+    weight = torch.from_numpy(trust * overlap * (overlap > LEAST_OVERLAP))
     placing = placing_errors(verdict[..., 1:], torch.from_numpy(shifts))
     return 3 * scoring + (placing * weight).sum() / weight.sum().clamp(min=1)
 

@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 import safetensors.numpy
 
-from cascadekit import Analysis, Scene, TrainingImage, TrainingSet
+from cascadekit import Analysis, Floats, Scene, TrainingImage, TrainingSet
 from cascadekit.array_files import save_arrays
 from cascadekit.parallel import map_images
 from cascadekit_plugins.networks.architecture import canvas_size
 from cascadekit_plugins.networks.views import View, flipped, mosaic, random_view
 
 MOSAIC_SHARE = 0.4
+STORED_MOSAICS = 1.5  # for each image
 # Views are crops, so on a smaller canvas objects keep the size that they have when proposing.
 CANVAS_SHARE = 0.85
 
@@ -26,7 +27,9 @@ class ViewStore:
         self.folder, self.count, self.has_backbone = data.folder, len(data.images), backbone is not None
         self.is_landscape = np.array([image.size[0] >= image.size[1] for image in data.images])
         self.canvas = canvas_size(4, 3, round(side * CANVAS_SHARE))
-        self.mosaics = max(1, round(self.count * MOSAIC_SHARE))
+        self.mosaics = max(1, round(self.count * STORED_MOSAICS))
+        self.mosaic_canvas, self.seed = canvas_size(4, 3, side), data.seed
+        self._relabelled: dict[tuple[str, int], tuple[Floats, Floats]] = {}
         keep = partial(_keep, data.images[0].cascade.analyses, backbone)
 
         def fill(kind: str, count: int, make: Callable[[int], View]) -> None:
@@ -36,9 +39,20 @@ class ViewStore:
 
         fill("plain", self.count, partial(_original, data.images))
         if self.has_backbone:
-            large = canvas_size(4, 3, side)
-            fill("mirror", self.count, lambda index: flipped(self._read("plain", index)))
-            fill("mosaic", self.mosaics, lambda index: self._mosaic(large, np.random.default_rng([data.seed, index])))
+            fill("mirror", self.count, lambda index: flipped(self.read("plain", index)))
+            fill("mosaic", self.mosaics, self._fixed_mosaic)
+
+    def add_objects(self, found: Sequence[Floats], trust: float) -> None:
+        """Give each image more boxes, in its stored mirror image and mosaics too."""
+        for index, boxes in enumerate(found):
+            view = self.read("plain", index)
+            trusts = np.concatenate([view.trust, np.full(len(boxes), trust, np.float32)])
+            view = view._replace(boxes=np.concatenate([view.boxes, boxes]))
+            self._relabelled["plain", index] = view.boxes, trusts
+            self._relabelled["mirror", index] = flipped(view).boxes, trusts
+        for index in range(self.mosaics):
+            view = self._fixed_mosaic(index)
+            self._relabelled["mosaic", index] = view.boxes, view.trust
 
     def view(self, index: int, landscape: bool, rng: np.random.Generator) -> View:
         """Return a random view of an image or, now and then, a mosaic in its place."""
@@ -46,8 +60,17 @@ class ViewStore:
         if rng.random() >= MOSAIC_SHARE:
             return random_view(self._either_way(index, rng), size, rng)
         if self.has_backbone:
-            return random_view(self._read("mosaic", int(rng.integers(self.mosaics))), size, rng)
+            return random_view(self.read("mosaic", int(rng.integers(self.mosaics))), size, rng)
         return self._mosaic(size, rng)
+
+    def read(self, kind: str, index: int) -> View:
+        """Return a stored view: "plain" or, with a backbone, "mirror" or "mosaic"."""
+        arrays = safetensors.numpy.load_file(self._path(kind, index))
+        boxes, trust = self._relabelled.get((kind, index), (arrays["boxes"], np.ones(len(arrays["boxes"]), np.float32)))
+        return View(arrays["pixels"], boxes, trust, arrays.get("backbone"))
+
+    def _fixed_mosaic(self, index: int) -> View:
+        return self._mosaic(self.mosaic_canvas, np.random.default_rng([self.seed, index]))
 
     def _mosaic(self, size: tuple[int, int], rng: np.random.Generator) -> View:
         views = [self._either_way(index, rng) for index in rng.integers(self.count, size=4)]
@@ -55,18 +78,16 @@ class ViewStore:
 
     def _either_way(self, index: int, rng: np.random.Generator) -> View:
         if rng.random() < 0.5:
-            return self._read("plain", index)
-        return self._read("mirror", index) if self.has_backbone else flipped(self._read("plain", index))
-
-    def _read(self, kind: str, index: int) -> View:
-        return View(**safetensors.numpy.load_file(self._path(kind, index)))
+            return self.read("plain", index)
+        return self.read("mirror", index) if self.has_backbone else flipped(self.read("plain", index))
 
     def _path(self, kind: str, index: int) -> Path:
         return self.folder / f"{kind}-{index}"
 
 
 def _original(images: Sequence[TrainingImage], index: int) -> View:
-    return View(images[index].scene().image, images[index].boxes)
+    boxes = images[index].boxes
+    return View(images[index].scene().image, boxes, np.ones(len(boxes), np.float32))
 
 
 def _keep(analyses: Mapping[str, Analysis[Any]], backbone: str | None, view: View, path: Path) -> None:

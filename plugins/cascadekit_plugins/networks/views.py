@@ -9,17 +9,18 @@ import numpy as np
 from cascadekit import Floats, Pixels
 from cascadekit.boxes import areas, mirrored, rescaled
 from cascadekit.images import resize
-from cascadekit_plugins.networks.architecture import on_canvas
+from cascadekit_plugins.networks.backbone_maps import on_canvas
 
 SMALLEST_CROP = 0.6
 LEAST_VISIBLE = 0.3
 
 
 class View(NamedTuple):
-    """Pixels, the boxes of the objects in them, and a backbone's map of them if the network has one."""
+    """Pixels, the boxes of the objects in them, what each counts for, and a backbone's map if the network has one."""
 
     pixels: Pixels
     boxes: Floats
+    trust: Floats
     backbone: np.ndarray | None = None
 
     @property
@@ -29,7 +30,7 @@ class View(NamedTuple):
 
 def flipped(view: View) -> View:
     """Swap left and right. A backbone's map does not simply mirror, so it is dropped."""
-    return View(np.asarray(cv2.flip(view.pixels, 1)), mirrored(view.boxes, view.size[0]))
+    return View(np.asarray(cv2.flip(view.pixels, 1)), mirrored(view.boxes, view.size[0]), view.trust)
 
 
 def random_view(view: View, size: tuple[int, int], rng: np.random.Generator) -> View:
@@ -39,23 +40,24 @@ def random_view(view: View, size: tuple[int, int], rng: np.random.Generator) -> 
     width, height = np.maximum(full * share, 1).astype(int)
     left, top = rng.integers(0, full - (width, height) + 1)
     boxes = np.clip(view.boxes - [left, top] * 2, 0, [width, height] * 2).astype(np.float32)
-    boxes = boxes[areas(boxes) > LEAST_VISIBLE * areas(view.boxes)]
+    is_kept = areas(boxes) > LEAST_VISIBLE * areas(view.boxes)
     pixels = _recoloured(resize(view.pixels[top : top + height, left : left + width], size), rng)
     part = np.array([left, top, left + width, top + height]) / np.tile(full, 2)
     backbone = None if view.backbone is None else on_canvas(view.backbone, size, part.tolist())
-    return View(pixels, rescaled(boxes, (width, height), size), backbone)
+    return View(pixels, rescaled(boxes[is_kept], (width, height), size), view.trust[is_kept], backbone)
 
 
 def mosaic(views: Sequence[View], size: tuple[int, int], rng: np.random.Generator) -> View:
     """Tile random parts of four views. Photographs are mostly of large objects; this supplies small ones."""
     width, height = size[0] // 2, size[1] // 2
     pixels = np.empty((size[1], size[0], 3), np.uint8)
-    boxes = []
+    boxes, trust = [], []
     for view, (left, top) in zip(views, ((0, 0), (width, 0), (0, height), (width, height)), strict=True):
         tile = random_view(view, (width, height), rng)
         pixels[top : top + height, left : left + width] = tile.pixels
         boxes.append(tile.boxes + np.array([left, top] * 2, np.float32))
-    return View(pixels, np.concatenate(boxes))
+        trust.append(tile.trust)
+    return View(pixels, np.concatenate(boxes), np.concatenate(trust))
 
 
 def _recoloured(pixels: Pixels, rng: np.random.Generator) -> Pixels:

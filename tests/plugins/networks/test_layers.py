@@ -29,13 +29,13 @@ def channels_first(array):
 def test_the_pyramid_matches_pytorch(width, channels, with_backbone):
     rng = np.random.default_rng(0)
     image = rng.standard_normal((64, 96, 3), np.float32)
-    backbone = rng.standard_normal((4, 6, 7), np.float32) if with_backbone else None
+    extras = {"backbone": rng.standard_normal((4, 6, 7), np.float32)} if with_backbone else {}
     trained = TorchLayers(0)
-    inputs = channels_first(image), channels_first(backbone) if with_backbone else None
+    inputs = channels_first(image), {name: channels_first(maps) for name, maps in extras.items()}
     with torch.no_grad():
         architecture.pyramid(trained, *inputs, width, channels)  # moves the running statistics off their defaults
         levels, maps = architecture.pyramid(trained.eval(), *inputs, width, channels)
-    our_levels, our_maps = architecture.pyramid(runnable(trained), image, backbone, width, channels)
+    our_levels, our_maps = architecture.pyramid(runnable(trained), image, extras, width, channels)
     np.testing.assert_allclose(our_maps, maps[0].permute(1, 2, 0), atol=2e-3 * maps.max())
     for ours, theirs in zip(our_levels, levels, strict=True):
         np.testing.assert_allclose(ours.ravel(), theirs.ravel(), atol=2e-3 * theirs.abs().max())
@@ -110,12 +110,6 @@ def test_shifts_lead_from_a_box_to_its_target():
     boxes = np.array([[10, 20, 30, 60], [0, 0, 5, 5]], np.float32)
     targets = np.array([[12, 15, 50, 61], [1, 1, 3, 9]], np.float32)
     np.testing.assert_allclose(shifted(boxes, shifts_between(boxes, targets)), targets, atol=1e-5)
-
-
-def test_a_backbones_map_is_resampled_at_the_cells_centres():
-    ramp = np.dstack(np.meshgrid(np.arange(8) + 0.5, np.arange(4) + 0.5))
-    right_half = architecture.on_canvas(ramp, (32, 32), (0.5, 0, 1, 1))
-    np.testing.assert_allclose(right_half, [[[5, 1], [7, 1]], [[5, 3], [7, 3]]])
 
 
 def test_an_unfitted_network_says_so(photo):

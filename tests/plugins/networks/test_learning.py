@@ -15,7 +15,7 @@ def painted(rng):
     width, height = rng.integers(24, 60, 2)
     left, top = rng.integers(0, (128 - width, 96 - height))
     pixels[top : top + height, left : left + width] = rng.integers(180, 256, 3)
-    return View(pixels, np.array([[left, top, left + width, top + height]], np.float32))
+    return View(pixels, np.array([[left, top, left + width, top + height]], np.float32), np.ones(1, np.float32))
 
 
 @pytest.fixture(scope="module")
