@@ -1,5 +1,6 @@
 """Each model's recall and time per stage, and its speed against OpenCV's fast Selective Search."""
 
+from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,7 @@ from tests.benchmarks._peer import add_peer_argument, run_peer
 from tests.benchmarks._plot import plot_recall_against_time
 
 PEER = "OpenCV's fast Selective Search"
+TURN = 20  # images
 
 
 def add_arguments(parser):
@@ -23,26 +25,38 @@ def add_arguments(parser):
 def run(args):
     examples = read_examples(args)
     timed = spread(examples, args.timed)
-    images = [example.image() for example in timed]
-    totals, stages = {}, {}
-    if args.peer != "none":
-        elapsed, found = run_peer(args.peer, images, "selective search")
-        corners = (np.hstack([rects[:, :2], rects[:, :2] + rects[:, 2:]]) for rects in found)
-        boxes = {example.id: own for example, own in zip(timed, corners, strict=True)}
-        totals[PEER] = {"ms": elapsed, "speed ratio": 1, **recall(cascadekit.evaluate_proposals(boxes, timed))}
-    for name in args.models:
-        cascade = cascadekit.load(name)
+    cascades = {name: cascadekit.load(name) for name in args.models}
+    times, boxes = take_turns(cascades, timed, args.peer)
+    totals, stages = {name: {"ms": time} for name, time in times.items()}, {}
+    if PEER in times:
+        for row in totals.values():
+            row["speed ratio"] = times[PEER] / row["ms"]
+        totals[PEER] |= recall(cascadekit.evaluate_proposals(boxes, timed))
+    for name, cascade in cascades.items():
         evaluation = cascadekit.evaluate(cascade, examples)
-        totals[name] = {"ms": milliseconds(cascade.propose, images)}
-        if args.peer != "none":
-            totals[name]["speed ratio"] = totals[PEER]["ms"] / totals[name]["ms"]
         totals[name] |= recall(evaluation)
         stages[name] = {stage: 1000 * seconds for stage, seconds in evaluation.seconds.items()}
         print_table(f"{name}, {len(examples)} images", {stage: {"ms": time} for stage, time in stages[name].items()})
-    print_table(f"time and the peer on {len(images)} images, recall on {len(examples)}", totals)
+    print_table(f"time and the peer on {len(timed)} images, recall on {len(examples)}", totals)
     if args.plot:
         plot_recall_against_time(totals).savefig(args.plot, dpi=110)
-    return {"images": len(examples), "timed images": len(images), "totals": totals, "stages": stages}
+    return {"images": len(examples), "timed images": len(timed), "totals": totals, "stages": stages}
+
+
+def take_turns(cascades, examples, peer):
+    """Return each method's mean milliseconds, and the peer's boxes. In turns, the machine's drift hits all alike."""
+    times, boxes = defaultdict(float), {}
+    for start in range(0, len(examples), TURN):
+        part = examples[start : start + TURN]
+        images, share = [example.image() for example in part], len(part) / len(examples)
+        if peer != "none":
+            elapsed, found = run_peer(peer, images, "selective search")
+            times[PEER] += share * elapsed
+            for example, rects in zip(part, found, strict=True):
+                boxes[example.id] = np.hstack([rects[:, :2], rects[:, :2] + rects[:, 2:]])
+        for name, cascade in cascades.items():
+            times[name] += share * milliseconds(cascade.propose, images)
+    return times, boxes
 
 
 def recall(evaluation):

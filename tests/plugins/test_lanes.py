@@ -1,5 +1,8 @@
 """Inside a kernel, the lanes must do what their plain definitions say."""
 
+import platform
+import re
+
 import numba
 import numpy as np
 import pytest
@@ -27,6 +30,13 @@ def test_compiled_lanes_match_their_definitions(function, dtype):
     plain, compiled = np.zeros((2, 12), np.float32)
     assert numba.njit(function)(values, compiled) == pytest.approx(function(values, plain), rel=1e-5)
     np.testing.assert_allclose(compiled, plain, rtol=1e-5)
+
+
+@pytest.mark.skipif(platform.machine().lower() not in ("x86_64", "amd64"), reason="names instructions of x86")
+def test_the_compiler_finds_the_instruction_for_whole_products():
+    compiled = numba.njit(products)
+    compiled(np.zeros(25, np.int16), np.zeros(8, np.float32))
+    assert re.search("pmaddwd|vpdpwssd", "".join(compiled.inspect_asm().values()))
 
 
 @pytest.mark.parametrize("shape", [(0,), (3,), (5, 7)])
