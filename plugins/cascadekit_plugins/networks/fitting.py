@@ -15,8 +15,9 @@ from cascadekit.files import atomic_path
 from cascadekit.parallel import map_images
 from cascadekit_plugins.networks import architecture, losses
 from cascadekit_plugins.networks.backbone_maps import FEATURES, LIKENESS, network_inputs
+from cascadekit_plugins.networks.descent import Descent
 from cascadekit_plugins.networks.discovery import likeliest, new_objects
-from cascadekit_plugins.networks.torch_layers import Descent, TorchLayers, mixed_precision, torch_threads
+from cascadekit_plugins.networks.torch_layers import TorchLayers, mixed_precision, torch_threads
 from cascadekit_plugins.networks.view_store import ViewStore
 from cascadekit_plugins.networks.views import View
 

@@ -8,8 +8,9 @@ from torch import Tensor
 from torch.nn import functional
 
 from cascadekit import Batch, Batches, Floats, InputError
+from cascadekit_plugins.networks.descent import Descent
 from cascadekit_plugins.networks.perceptron import OUTPUTS, Lesson, Task, forward
-from cascadekit_plugins.networks.torch_layers import Descent, TorchLayers, placing_errors, torch_threads
+from cascadekit_plugins.networks.torch_layers import TorchLayers, placing_errors, torch_threads
 
 SHUFFLED_IMAGES = 256  # held in memory at a time
 STEP_ROWS = 1024

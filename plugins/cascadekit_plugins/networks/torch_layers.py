@@ -1,6 +1,6 @@
 """The networks' operations in PyTorch, which only training needs."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 
 import joblib
@@ -67,29 +67,6 @@ class TorchLayers(nn.Module):
                     matrix, bias = weight.T, self.biases[name]
                 matrices[name] = np.ascontiguousarray(torch.vstack([matrix, bias]).numpy())
         return matrices
-
-
-class Descent:
-    """Muon for hidden matrices and AdamW for the rest, with a warm-up and a linear decay."""
-
-    def __init__(self, layers: TorchLayers, outputs: Iterable[str], rate: float, decay: float, steps: int) -> None:
-        last = set(outputs)
-        hidden = [weight for name, weight in layers.weights.items() if name not in last]
-        others = [parameter for parameter in layers.parameters() if all(parameter is not w for w in hidden)]
-        self.optimisers = [
-            torch.optim.Muon(hidden, lr=rate, weight_decay=decay, adjust_lr_fn="match_rms_adamw"),
-            torch.optim.AdamW(others, lr=rate, weight_decay=0, fused=True),
-        ]
-        self.rate, self.steps = rate, steps
-
-    def step(self, loss: Tensor, index: int) -> None:
-        """Take step number `index` down the gradient of `loss`."""
-        progress = (index + 0.5) / self.steps
-        torch.autograd.backward(loss)
-        for optimiser in self.optimisers:
-            optimiser.param_groups[0]["lr"] = self.rate * min(progress / 0.03, 1, (1 - progress) / 0.7)
-            optimiser.step()
-            optimiser.zero_grad()
 
 
 def placing_errors(predicted: Tensor, shifts: Tensor) -> Tensor:
