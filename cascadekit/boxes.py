@@ -30,7 +30,11 @@ def rescaled(boxes: Floats, old_size: tuple[int, int], new_size: tuple[int, int]
     """Follow boxes through a resize. A side on the image's border stays exactly on it."""
     if old_size == new_size:
         return boxes
-    return as_boxes(boxes * np.array(new_size * 2, np.float64) / np.array(old_size * 2))
+    # Side by side, as NumPy is slow along an axis of four.
+    sides = np.array(np.reshape(boxes, (-1, 4)).T, np.float64, order="C")
+    sides *= np.array(new_size * 2)[:, None]
+    sides /= np.array(old_size * 2)[:, None]
+    return as_boxes(sides.T)
 
 
 def mirrored(boxes: Floats, width: int) -> Floats:

@@ -89,15 +89,15 @@ class Regions(Component):
 @kernel
 def _gradient(padded: Pixels) -> Floats:
     height, width = padded.shape[0] - 2, padded.shape[1] - 2
-    magnitude = np.empty((height, width), np.float32)
+    rows, length = padded.reshape(height + 2, -1), 3 * width
+    magnitude, squares = np.empty((height, width), np.float32), np.empty(length, np.float32)
     for y in range(height):
+        left, right, above, below = rows[y + 1], rows[y + 1, 6:], rows[y, 3:], rows[y + 2, 3:]
+        for at in range(length):  # all channels in one run, which vectorises
+            across, down = np.float32(right[at]) - np.float32(left[at]), np.float32(below[at]) - np.float32(above[at])
+            squares[at] = across * across + down * down
         for x in range(width):
-            total = np.float32(0)
-            for channel in range(3):
-                across = np.float32(padded[y + 1, x + 2, channel]) - np.float32(padded[y + 1, x, channel])
-                down = np.float32(padded[y + 2, x + 1, channel]) - np.float32(padded[y, x + 1, channel])
-                total += across * across + down * down
-            magnitude[y, x] = np.sqrt(total)
+            magnitude[y, x] = np.sqrt(squares[3 * x] + squares[3 * x + 1] + squares[3 * x + 2])
     return magnitude
 
 

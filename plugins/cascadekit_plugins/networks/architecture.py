@@ -39,7 +39,7 @@ class Operations(Protocol[T]):
         """Apply a fully connected layer."""
 
     def add(self, x: T, other: T) -> T:
-        """Add two arrays of one shape."""
+        """Add two arrays of one shape. The second may be overwritten."""
 
     def enlarge(self, x: T) -> T:
         """Double the resolution by repeating pixels."""

@@ -39,7 +39,8 @@ class Layers:
         return products(values, units, np.arange(count) * inputs, 0, weights, 0.0 if rectify else -np.inf)[:, :width]
 
     def add(self, x: Floats, other: Floats) -> Floats:
-        return x + other
+        other += x
+        return other
 
     def enlarge(self, x: Floats) -> Floats:
         return x.repeat(2, axis=1).repeat(2, axis=0)

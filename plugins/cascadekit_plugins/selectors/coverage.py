@@ -105,7 +105,8 @@ def _gain(guesses: Floats, row: int, start: int, stop: int, take: bool) -> np.fl
     for at in range(start * BLOCK, stop * BLOCK, BLOCK):
         width = lesser(x2, load(guesses, at + RIGHT, LANES)) - greater(x1, load(guesses, at + LEFT, LANES))
         height = lesser(y2, load(guesses, at + BOTTOM, LANES)) - greater(y1, load(guesses, at + TOP, LANES))
-        shared, covered = greater(width, zero) * greater(height, zero), load(guesses, at + COVERED, LANES)
+        # A negative height gives a negative overlap, which counts for nothing.
+        shared, covered = greater(width, zero) * height, load(guesses, at + COVERED, LANES)
         overlap = greater(shared / (size + load(guesses, at + SIZE, LANES) - shared), covered)
         gain = gain + load(guesses, at + CHANCE, LANES) * (overlap - covered)
         if take:
