@@ -7,6 +7,7 @@ import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import numpy as np
 import skimage.data
 from PIL import Image
 
@@ -15,7 +16,7 @@ LAUNCHER = """
 import os, subprocess, sys, time
 start = time.perf_counter()
 _, status, usage = os.wait4(subprocess.Popen(sys.argv[1:], stdout=subprocess.DEVNULL).pid, 0)
-print(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
+print(time.perf_counter() - start, usage.ru_maxrss / 1024)
 sys.exit(status != 0)
 """
 PARTS = ("start", "overhead", "workers", "memory")
@@ -43,16 +44,12 @@ def run(args):
 
 def start(folder, args):
     yield "--help, s", min(process("--help") for _ in range(3))[0]
-    small, large = (
-        min(process("propose", folder / f"{side}.jpg", "--model", args.model) for _ in range(4)) for side in (500, 4000)
-    )
-    yield from [
-        ("500 px, s", small[0]),
-        ("500 px, CPU s", small[1]),
-        ("12 MP, s", large[0]),
-        ("12 MP, CPU s", large[1]),
-    ]
-    yield from [("12 MP over 500 px", large[0] / small[0]), ("12 MP, peak MB", large[2])]
+    small, large = (("propose", folder / f"{side}.jpg", "--model", args.model) for side in (500, 4000))
+    process(*small)  # fills the caches
+    yield "first run, with no kernels cached, s", process(*small, NUMBA_CACHE_DIR=str(folder / "kernels"))[0]
+    small, large = np.median([(process(*small), process(*large)) for _ in range(7)], axis=0)
+    yield from [("500 px, s", small[0]), ("12 MP, s", large[0])]
+    yield from [("12 MP over 500 px", large[0] / small[0]), ("12 MP, peak MB", large[1])]
 
 
 def overhead(folder, args):
@@ -91,7 +88,7 @@ def memory(folder, args):
     for count in (args.images, 10 * args.images):
         out = folder / f"memory{count}.proposals"
         figures = process("propose", copies(folder, 96, count), "--model", args.model, "--out", out, "--jobs", 2)
-        yield f"{count:,} thumbnails, peak MB of any process", figures[2]
+        yield f"{count:,} thumbnails, peak MB of any process", figures[1]
 
 
 def copies(folder, side, count):
@@ -103,7 +100,7 @@ def copies(folder, side, count):
     return images
 
 
-def process(*arguments):
-    """Return a command's seconds, its seconds of CPU time, and its peak memory in MB."""
+def process(*arguments, **environment):
+    """Return a command's seconds and its peak memory in MB."""
     command = [sys.executable, "-c", LAUNCHER, sys.executable, "-m", "cascadekit", *map(str, arguments)]
-    return tuple(map(float, subprocess.check_output(command).split()))
+    return tuple(map(float, subprocess.check_output(command, env=os.environ | environment).split()))
