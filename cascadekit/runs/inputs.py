@@ -63,7 +63,7 @@ def _loose_images(paths: Sequence[Path]) -> list[tuple[str, Path]]:
         is_folder = given.is_dir()
         files = [p for p in images_below(given) if not p.name.endswith(DRAWING_ENDING)] if is_folder else [given]
         if not files:
-            raise InputError(f"{given} has no JPEG, PNG, TIFF, WebP or BMP images")
+            raise InputError(f"{given} has no JPEG, PNG, TIFF, WebP or BMP images, apart from any *{DRAWING_ENDING}")
         for path in files:
             found.setdefault(os.path.abspath(path), (path, given if is_folder else given.parent))  # noqa: PTH100
     below = [path.relative_to(folder) for path, folder in found.values()]
