@@ -9,6 +9,10 @@ from cascadekit.model_file import model_path
 from cascadekit_plugins.sources.prior import BINS
 
 MODELS = ("default", "fast", "label-free", "paper", "deep")
+VOC_CLASSES_IN_COCO = [
+    *("airplane", "bicycle", "bird", "boat", "bottle", "bus", "car", "cat", "chair", "couch", "cow", "dining table"),
+    *("dog", "horse", "motorcycle", "person", "potted plant", "sheep", "train", "tv"),
+]
 
 
 @pytest.mark.parametrize("name", MODELS)
@@ -65,6 +69,13 @@ def test_recall(data, name, dataset, step, floors):
     evaluation = cascadekit.evaluate(cascadekit.load(name), examples)
     assert evaluation.average_recall(100) >= floors[0]
     assert evaluation.average_recall(1000) >= floors[1]
+
+
+def test_deep_finds_more_of_the_classes_outside_voc_than_a_model_without_labels(data):
+    examples = read_dataset(data / "coco")[::2]
+    deep, unbiased = (cascadekit.evaluate(cascadekit.load(name), examples) for name in ("deep", "label-free"))
+    is_other = ~np.isin(deep.objects.labels, VOC_CLASSES_IN_COCO)
+    assert deep.average_recall(100, is_other) > unbiased.average_recall(100, is_other) + 0.02
 
 
 def test_the_shipped_prior_has_the_statistics_of_the_authors():
