@@ -10,6 +10,7 @@ from tests.benchmarks._measuring import add_data_arguments, milliseconds, print_
 
 SIZES = {"thumbnail": (96, 72), "1080p": (1920, 1080), "12 megapixels": (4000, 3000)}
 TOPS = (10, 100, 10_000)
+ROUNDS = 5  # the cases take turns and each keeps its best round, since a machine drifts by more than they differ
 
 
 def add_arguments(parser):
@@ -25,8 +26,10 @@ def run(args):
     figures = {}
     for name in args.models:
         propose = cascadekit.load(name).propose
-        times = {case: milliseconds(propose, images) for case, images in cases.items()}
-        times |= {f"top={top}": milliseconds(partial(propose, top=top), photographs) for top in TOPS}
+        calls = {case: (propose, images) for case, images in cases.items()}
+        calls |= {f"top={top}": (partial(propose, top=top), photographs) for top in TOPS}
+        rounds = [[milliseconds(*call) for call in calls.values()] for _ in range(ROUNDS)]
+        times = dict(zip(calls, np.min(rounds, axis=0).tolist(), strict=True))
         figures[name] = {
             case: {"ms": time, "× photographs": time / times["photographs"]} for case, time in times.items()
         }
