@@ -24,6 +24,7 @@ from cascadekit_plugins.selectors.greedy import Greedy
 from cascadekit_plugins.selectors.proportional import Proportional
 from cascadekit_plugins.selectors.voxel import Voxel
 from cascadekit_plugins.sources.anchors import Anchors
+from cascadekit_plugins.sources.detector import Detector
 from cascadekit_plugins.sources.file import ProposalsFile
 from cascadekit_plugins.sources.grid import Grid
 from cascadekit_plugins.sources.grouping import Grouping
@@ -40,6 +41,7 @@ COMPONENTS: dict[str, dict[str, type]] = {
     },
     "source": {
         "anchors": Anchors,
+        "detector": Detector,
         "file": ProposalsFile,
         "grid": Grid,
         "grouping": Grouping,
