@@ -16,6 +16,7 @@ from cascadekit.errors import CascadekitError
 
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OPENCV_FOR_THREADS_NUM")
 INTERRUPTED = 130
+HELPERS = ("diagnostics", "options")  # modules here that are not commands
 
 
 def program() -> int:
@@ -46,7 +47,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _run(arguments: list[str]) -> int:
-    names = [module.name for module in pkgutil.iter_modules(__path__) if module.name != "options"]
+    names = [module.name for module in pkgutil.iter_modules(__path__) if module.name not in HELPERS]
     name = arguments.pop(0) if arguments and arguments[0] in names else _overview(names).parse_args(arguments).command
     command = import_module(f"{__name__}.{name}")
     # A parser of its own, because a subparser cannot mix options with positional arguments.

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from cascadekit.cascade import Cascade
+    from cascadekit.core.cascade import Cascade
     from cascadekit.datasets import Dataset
     from cascadekit.runs import Report
 
@@ -101,7 +101,7 @@ def add_model_arguments(parser: "argparse._ActionsContainer") -> None:
 
 def model_from(args: argparse.Namespace) -> "Cascade":
     """Load the model that `add_model_arguments` describes."""
-    from cascadekit.model_file import DEFAULT_MODEL, load
+    from cascadekit.assembly.model_file import DEFAULT_MODEL, load
 
     return load(DEFAULT_MODEL if args.model is None else args.model, **dict(args.settings))
 

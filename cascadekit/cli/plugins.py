@@ -8,7 +8,7 @@ import sys
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from cascadekit.registry import Entry, Registry
+    from cascadekit.assembly.registry import Entry, Registry
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -16,8 +16,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from cascadekit.diagnostics import opencv_conflict
-    from cascadekit.plugin_loading import installed
+    from cascadekit.assembly.plugin_loading import installed
+    from cascadekit.cli.diagnostics import opencv_conflict
 
     registry = installed()
     print(_details(registry, args.names) if args.names else _listing(registry))
@@ -28,7 +28,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _listing(registry: "Registry") -> str:
-    from cascadekit.registry import KINDS
+    from cascadekit.assembly.registry import KINDS
 
     blocks = []
     for kind in KINDS:
@@ -64,8 +64,8 @@ def _call(entry: "Entry") -> str:
     from dataclasses import fields, is_dataclass
     from inspect import Parameter
 
-    from cascadekit.components import signature
-    from cascadekit.interfaces import METHODS
+    from cascadekit.core.components import signature
+    from cascadekit.core.interfaces import METHODS
 
     if entry.kind not in METHODS:
         return ""

@@ -36,7 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from cascadekit.model_file import DEFAULT_MODEL, model_path
+    from cascadekit.assembly.model_file import DEFAULT_MODEL, model_path
     from cascadekit.runs import propose_files
     from cascadekit.runs.cluster import on_dask
 

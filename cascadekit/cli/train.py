@@ -24,11 +24,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    from cascadekit.assembly.model_file import save
+    from cascadekit.assembly.spec import describe_cascade
     from cascadekit.configs.composition import compose
     from cascadekit.configs.recipe import read_recipe
-    from cascadekit.model_file import save
-    from cascadekit.spec import describe_cascade
-    from cascadekit.workspace import workspace_for
+    from cascadekit.training.workspace import workspace_for
 
     load_plugins_from(args)
     recipe = read_recipe(compose("train_command", args.overrides, args.config_dir))

@@ -7,11 +7,11 @@ import yaml
 from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from cascadekit.cascade import Cascade
+from cascadekit.assembly.plugin_loading import installed
 from cascadekit.configs.recipe import read_recipe
 from cascadekit.configs.yaml_data import joined_message, plain
+from cascadekit.core.cascade import Cascade
 from cascadekit.errors import ConfigError
-from cascadekit.plugin_loading import installed
 
 GROUP = "cascade/"
 

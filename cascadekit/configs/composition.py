@@ -13,12 +13,12 @@ import yaml
 from hydra.errors import HydraException, MissingConfigException
 from omegaconf.errors import OmegaConfBaseException
 
+from cascadekit.assembly.plugin_loading import installed
+from cascadekit.assembly.registry import Registry
 from cascadekit.configs.folder import fill_folder
 from cascadekit.configs.shortcuts import refuse_lost_overrides
 from cascadekit.configs.yaml_data import joined_message, plain
 from cascadekit.errors import ConfigError
-from cascadekit.plugin_loading import installed
-from cascadekit.registry import Registry
 
 
 @contextmanager

@@ -8,9 +8,9 @@ from typing import Any
 import msgspec
 import yaml
 
-from cascadekit.components import signature
+from cascadekit.assembly.registry import Entry, Registry
 from cascadekit.configs.shortcuts import PARTS
-from cascadekit.registry import Entry, Registry
+from cascadekit.core.components import signature
 
 
 def fill_folder(folder: Path, registry: Registry) -> None:

@@ -5,8 +5,8 @@ from importlib.metadata import EntryPoint
 from importlib.util import find_spec
 from pathlib import Path
 
+from cascadekit.assembly.plugin_loading import PROJECT, installed, load_plugins
 from cascadekit.errors import InputError, PluginError
-from cascadekit.plugin_loading import PROJECT, installed, load_plugins
 
 
 def load_plugin_file(path: Path) -> None:

@@ -8,14 +8,14 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from cascadekit.cascade import Cascade
-from cascadekit.components import Component, Limits, checked_parameters
+from cascadekit.assembly.spec import build_cascade
 from cascadekit.configs.shortcuts import PARTS, apply_shortcuts
+from cascadekit.core.cascade import Cascade
+from cascadekit.core.components import Component, Limits, checked_parameters
+from cascadekit.core.layer import Layer
 from cascadekit.datasets import Dataset
 from cascadekit.errors import ConfigError
-from cascadekit.layer import Layer
-from cascadekit.spec import build_cascade
-from cascadekit.training import train
+from cascadekit.training.fitting import train
 
 RECIPE_KEYS = ("cascade", "train", "seed", *PARTS)
 

@@ -10,6 +10,7 @@ import msgspec
 import numpy as np
 
 from cascadekit.datasets.dataset import Dataset
+from cascadekit.datasets.example import CocoAnnotations, Example
 from cascadekit.datasets.reading import (
     LARGEST_COORDINATE,
     Labelled,
@@ -20,7 +21,6 @@ from cascadekit.datasets.reading import (
     subfolders,
 )
 from cascadekit.errors import InputError
-from cascadekit.example import CocoAnnotations, Example
 from cascadekit.files import open_regular, read_bytes
 
 CategoryId = Annotated[int, msgspec.Meta(ge=-(2**62), le=2**62)]

@@ -8,8 +8,8 @@ from typing import overload
 
 import numpy as np
 
+from cascadekit.datasets.example import Example
 from cascadekit.errors import ConfigError
-from cascadekit.example import Example
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,9 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 from cascadekit.datasets.dataset import Dataset
+from cascadekit.datasets.example import CocoAnnotations, Example
 from cascadekit.errors import InputError
-from cascadekit.example import CocoAnnotations, Example
-from cascadekit.image_files import read_header
+from cascadekit.images.files import read_header
 
 Box = tuple[float, float, float, float]
 

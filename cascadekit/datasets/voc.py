@@ -5,6 +5,7 @@ from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from cascadekit.datasets.dataset import Dataset
+from cascadekit.datasets.example import Example
 from cascadekit.datasets.reading import (
     LARGEST_LABEL_FILE,
     Labelled,
@@ -16,9 +17,8 @@ from cascadekit.datasets.reading import (
     subfolders,
 )
 from cascadekit.errors import InputError
-from cascadekit.example import Example
 from cascadekit.files import files_below, read_bytes, read_text
-from cascadekit.image_files import images_below
+from cascadekit.images.files import images_below
 
 Element = Any
 

@@ -18,7 +18,7 @@ from cascadekit.datasets.reading import (
 )
 from cascadekit.errors import InputError
 from cascadekit.files import files_below, read_bytes, read_text
-from cascadekit.image_files import images_below
+from cascadekit.images.files import images_below
 
 NAME_LISTS = ("classes.txt", "obj.names", "_darknet.labels")
 # Boxes often overhang the image a little. Values beyond this are pixels that were never divided by the size.

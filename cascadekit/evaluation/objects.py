@@ -7,7 +7,7 @@ import numpy as np
 
 from cascadekit.arrays import Floats, Indices
 from cascadekit.boxes import areas, as_boxes
-from cascadekit.example import Example
+from cascadekit.datasets.example import Example
 
 # COCO's ranges of area in square pixels. Both ends belong to a range, as they do there.
 SIZES = {"small": (0, 32**2), "medium": (32**2, 96**2), "large": (96**2, np.inf)}

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from cascadekit.arrays import Floats, Indices
+from cascadekit.datasets.example import Example
 from cascadekit.errors import ConfigError
 from cascadekit.evaluation.metrics import metrics_of
 from cascadekit.evaluation.objects import Objects
 from cascadekit.evaluation.protocols import COCO_THRESHOLDS, credits
-from cascadekit.example import Example
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,13 +11,13 @@ from numpy.typing import ArrayLike
 
 from cascadekit.arrays import Floats
 from cascadekit.boxes import as_boxes
-from cascadekit.cascade import Cascade, Proposals, check_top
+from cascadekit.core.cascade import Cascade, Proposals, check_top
 from cascadekit.datasets import Dataset
+from cascadekit.datasets.example import Example
 from cascadekit.errors import ConfigError, InputError
 from cascadekit.evaluation.objects import Objects, as_coco_states, size_flags
 from cascadekit.evaluation.protocols import DEFAULT_PROTOCOL, PROTOCOLS, best_overlaps, coco_ranks
 from cascadekit.evaluation.result import Evaluation, Pool
-from cascadekit.example import Example
 from cascadekit.parallel import map_images
 
 

@@ -17,11 +17,11 @@ from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from cascadekit.components import signature
 from cascadekit.configs.composition import hydra_started
 from cascadekit.configs.recipe import RECIPE_KEYS, read_recipe
 from cascadekit.configs.shortcuts import refuse_lost_overrides
 from cascadekit.configs.yaml_data import plain
+from cascadekit.core.components import signature
 from cascadekit.errors import CascadekitError, ConfigError, InputError
 from cascadekit.experiment import records
 from cascadekit.experiment.run import Run

@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 
 from cascadekit.arrays import Floats
-from cascadekit.cascade import Cascade
+from cascadekit.core.cascade import Cascade
+from cascadekit.core.interfaces import Feature, WindowSource
+from cascadekit.core.layer import Layer
+from cascadekit.core.scene import Scene
+from cascadekit.core.windows import Windows
 from cascadekit.experiment.array_store import ArrayStore
 from cascadekit.experiment.code_state import Snapshot
 from cascadekit.experiment.identity import hash_arrays, identify
-from cascadekit.interfaces import Feature, WindowSource
-from cascadekit.layer import Layer
-from cascadekit.scene import Scene
-from cascadekit.windows import Windows
 
 Arrays = dict[str, np.ndarray]
 

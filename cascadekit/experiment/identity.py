@@ -10,7 +10,7 @@ from types import FunctionType
 
 import numpy as np
 
-from cascadekit.components import origin, parameters, state_of
+from cascadekit.core.components import origin, parameters, state_of
 from cascadekit.experiment.code_state import Snapshot, code_state, files_of, is_editable, stamp
 
 

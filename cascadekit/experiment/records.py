@@ -12,8 +12,8 @@ from typing import Any
 import msgspec
 from omegaconf import OmegaConf
 
-from cascadekit.cascade import Cascade
-from cascadekit.spec import describe_cascade, entry_of
+from cascadekit.assembly.spec import describe_cascade, entry_of
+from cascadekit.core.cascade import Cascade
 
 CONFIG = "config.yaml"
 RECORD = "run.json"

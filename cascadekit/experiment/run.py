@@ -8,17 +8,17 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Protocol
 
-from cascadekit.cascade import Cascade
+from cascadekit.assembly.model_file import load, save
+from cascadekit.assembly.spec import build
 from cascadekit.configs.recipe import Recipe
+from cascadekit.core.cascade import Cascade
 from cascadekit.datasets import Dataset
 from cascadekit.evaluation import evaluate
 from cascadekit.experiment import records
 from cascadekit.experiment.array_store import ArrayStore
 from cascadekit.experiment.caching import with_cache
 from cascadekit.experiment.settings import Machine, Settings
-from cascadekit.model_file import load, save
 from cascadekit.report import write_report
-from cascadekit.spec import build
 
 CACHED_TIMES = "Features may have come from the cache: set cache.enabled=false to measure the cascade's own times."
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any
 
-from cascadekit.components import Component, Limits, checked_parameters, signature
 from cascadekit.configs.recipe import Subset, section
+from cascadekit.core.components import Component, Limits, checked_parameters, signature
 from cascadekit.datasets import Dataset, read_dataset
 from cascadekit.errors import ConfigError
 

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from pathlib import PurePath, PureWindowsPath
 
+from cascadekit.datasets.example import Example
 from cascadekit.errors import InputError
-from cascadekit.example import Example
 from cascadekit.files import folder_and_name
 from cascadekit.formats.keys import number_in
 from cascadekit.formats.table import Ranked, Table

@@ -8,17 +8,17 @@ from pathlib import Path
 
 import numpy as np
 
-from cascadekit.cascade import Proposals
+from cascadekit.core.cascade import Proposals
+from cascadekit.datasets.example import Example
 from cascadekit.errors import InputError
-from cascadekit.example import Example
 from cascadekit.files import files_below, open_regular
 from cascadekit.formats import native, pickles
 from cascadekit.formats.catalog import FORMATS, SUFFIXES, format_named
 from cascadekit.formats.isolation import read_isolated
 from cascadekit.formats.matching import likely_ids, matched
 from cascadekit.formats.table import Ranked
-from cascadekit.image_files import read_header
-from cascadekit.orientation import reoriented
+from cascadekit.images.files import read_header
+from cascadekit.images.orientation import reoriented
 
 READ_HERE = ("coco", "csv", "native")
 STARTS = {native.SIGNATURE: "native", b"MATLAB": "fast-rcnn", b"[": "coco"}

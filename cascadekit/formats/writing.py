@@ -11,7 +11,7 @@ import msgspec
 from cascadekit.errors import InputError
 from cascadekit.formats.catalog import Format, OneFile
 from cascadekit.formats.records import Key, Name, Record, Results, Run
-from cascadekit.orientation import reoriented
+from cascadekit.images.orientation import reoriented
 
 
 def keys_for(format: Format, names: Sequence[Name], run: Run) -> list[Key]:

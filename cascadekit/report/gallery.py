@@ -8,9 +8,9 @@ from PIL import Image
 
 from cascadekit.arrays import Floats, Indices
 from cascadekit.boxes import areas, clipped
+from cascadekit.datasets.example import Example
 from cascadekit.errors import InputError
 from cascadekit.evaluation import Evaluation
-from cascadekit.example import Example
 
 PICTURES = 12
 LONG_SIDE = 360

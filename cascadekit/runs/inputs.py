@@ -12,7 +12,7 @@ from cascadekit.datasets import is_dataset, read_dataset
 from cascadekit.errors import ConfigError, InputError
 from cascadekit.files import folder_and_name
 from cascadekit.formats.records import Name
-from cascadekit.image_files import images_below
+from cascadekit.images.files import images_below
 
 DRAWING_ENDING = ".boxes.jpg"
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
 
-from cascadekit.cascade import Cascade
+from cascadekit.core.cascade import Cascade
 from cascadekit.errors import ConfigError, PluginError
 from cascadekit.formats.catalog import Format, output_format
 from cascadekit.formats.records import Name, Record, Results, Run

@@ -10,11 +10,11 @@ import numba
 import numpy as np
 import PIL
 
+from cascadekit.assembly.model_file import fingerprint
+from cascadekit.assembly.spec import describe_cascade
 from cascadekit.formats.records import Run, Settings
-from cascadekit.model_file import fingerprint
 from cascadekit.runs.inputs import Inputs
 from cascadekit.runs.worker import Worker
-from cascadekit.spec import describe_cascade
 
 
 def describe_run(worker: Worker, model: str, inputs: Inputs, shard: tuple[int, int]) -> Run:

@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from cascadekit.cascade import Cascade
+from cascadekit.core.cascade import Cascade
 from cascadekit.errors import InputError, PluginError
 from cascadekit.files import atomic_path
 from cascadekit.formats.records import Entry, Record
-from cascadekit.image_files import read_header
 from cascadekit.images import read_image
+from cascadekit.images.files import read_header
 from cascadekit.runs.inputs import DRAWING_ENDING, Task
 
 

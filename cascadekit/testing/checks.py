@@ -10,16 +10,16 @@ import cloudpickle
 import numpy as np
 import safetensors.numpy
 
+from cascadekit.assembly.registry import Registry
+from cascadekit.assembly.spec import build, describe
 from cascadekit.boxes import as_boxes
-from cascadekit.cascade import Cascade
-from cascadekit.components import origin, state_of
+from cascadekit.core.cascade import Cascade
+from cascadekit.core.components import origin, state_of
+from cascadekit.core.interfaces import METHODS
+from cascadekit.core.windows import TRUTH, Windows
 from cascadekit.errors import CascadekitError, ConfigError
-from cascadekit.interfaces import METHODS
-from cascadekit.registry import Registry
-from cascadekit.spec import build, describe
 from cascadekit.testing.comparison import are_equal, arrays_in
 from cascadekit.testing.subject import Case, Subject
-from cascadekit.windows import TRUTH, Windows
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from PIL import Image
 
 from cascadekit.arrays import Floats, Pixels
 from cascadekit.boxes import as_boxes
-from cascadekit.example import Example
+from cascadekit.datasets.example import Example
 
 SHAPES = ("rectangle", "ellipse")
 

@@ -8,17 +8,17 @@ from typing import Any
 
 import numpy as np
 
-from cascadekit import contracts
 from cascadekit.arrays import Floats
 from cascadekit.boxes import areas, as_boxes, rescaled
-from cascadekit.cascade import Cascade
-from cascadekit.components import label, needs_fitting, origin
+from cascadekit.core import contracts
+from cascadekit.core.cascade import Cascade
+from cascadekit.core.components import label, needs_fitting, origin
+from cascadekit.core.layer import Layer
+from cascadekit.core.scene import Scene
+from cascadekit.core.windows import Windows
 from cascadekit.errors import ConfigError
-from cascadekit.layer import Layer
-from cascadekit.scene import Scene
 from cascadekit.testing.samples import sample_examples, sample_images
-from cascadekit.training import train
-from cascadekit.windows import Windows
+from cascadekit.training.fitting import train
 
 MOST_WINDOWS = 300
 

@@ -6,7 +6,7 @@ import numpy as np
 
 import cascadekit
 from cascadekit import Scene
-from cascadekit.spec import build
+from cascadekit.assembly.spec import build
 from cascadekit_plugins.sources.prior import Prior
 from tests.benchmarks._measuring import add_data_arguments, milliseconds, print_table, read_examples
 

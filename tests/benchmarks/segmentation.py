@@ -4,7 +4,7 @@ from functools import partial
 
 import skimage.segmentation
 
-from cascadekit_plugins.analyses.segmentation import felzenszwalb
+from cascadekit_plugins.kernels.segmentation import felzenszwalb
 from tests.benchmarks._measuring import add_data_arguments, milliseconds, print_table, read_examples
 from tests.benchmarks._peer import add_peer_argument, run_peer
 

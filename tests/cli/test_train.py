@@ -7,7 +7,7 @@ import cascadekit
 from cascadekit.boxes import overlaps
 from cascadekit.cli import main
 from cascadekit.datasets import read_dataset
-from cascadekit.example import Example
+from cascadekit.datasets.example import Example
 
 pytest_plugins = ["tests.tiny_voc"]
 

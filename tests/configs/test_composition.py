@@ -2,11 +2,11 @@ import pytest
 
 import cascadekit
 from cascadekit import ConfigError, PluginError
-from cascadekit.components import signature
+from cascadekit.assembly.spec import build
 from cascadekit.configs.composition import compose
 from cascadekit.configs.recipe import read_recipe
+from cascadekit.core.components import signature
 from cascadekit.experiment.settings import Settings
-from cascadekit.spec import build
 
 pytest_plugins = ["tests.tiny_voc"]
 

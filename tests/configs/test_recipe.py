@@ -1,8 +1,8 @@
 import pytest
 
 import cascadekit
-from cascadekit.components import state_of
 from cascadekit.configs.recipe import Subset, Training
+from cascadekit.core.components import state_of
 from cascadekit.datasets import read_dataset
 
 pytest_plugins = ["tests.tiny_voc"]

@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 import cascadekit
-from cascadekit.interfaces import METHODS
-from cascadekit.spec import build, entry_of
+from cascadekit.assembly.spec import build, entry_of
+from cascadekit.core.interfaces import METHODS
 from cascadekit.testing import conformance_checks
 
 # Parameters that keep the checks quick, or that have no default.

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import cascadekit
+from cascadekit.assembly.model_file import model_path
 from cascadekit.datasets import read_dataset
-from cascadekit.model_file import model_path
 from cascadekit_plugins.sources.prior import BINS
 
 MODELS = ("default", "fast", "label-free", "paper", "deep")

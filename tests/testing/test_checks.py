@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 from cascadekit import Cascade, ConfigError, Layer, Windows
+from cascadekit.assembly.spec import build
 from cascadekit.ordering import best_first
-from cascadekit.spec import build
 from cascadekit.testing import conformance_checks
 from tests.toys import TOYS, LeastSquares, Saturation, Scatter, Sum, area, serial, toys_registered
 

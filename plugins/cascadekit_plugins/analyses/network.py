@@ -8,12 +8,12 @@ import numpy as np
 
 from cascadekit import ConfigError, Floats, Limits, Pixels, Scene, TrainingSet
 from cascadekit.images import resize
+from cascadekit_plugins.kernels.pooling import ChannelTable
 from cascadekit_plugins.networks import architecture
 from cascadekit_plugins.networks.backbone_maps import FEATURES, LIKENESS, network_inputs, on_canvas
 from cascadekit_plugins.networks.discovery import Discovery
 from cascadekit_plugins.networks.layers import NetworkLearner
 from cascadekit_plugins.networks.looks import Look, NetworkView
-from cascadekit_plugins.networks.pooling import ChannelTable
 from cascadekit_plugins.networks.requirements import needs_torch
 
 

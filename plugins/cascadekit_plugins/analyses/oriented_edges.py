@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from cascadekit import Floats, Pixels, Scene, kernel
-from cascadekit_plugins import lanes
+from cascadekit_plugins.kernels import lanes
 
 ORIENTATIONS = 4
 _FRAME = 5

@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from cascadekit import Component, Floats, Limits, Pixels, Scene, kernel
 from cascadekit.images import resize
-from cascadekit_plugins.analyses.segmentation import Labels, felzenszwalb
+from cascadekit_plugins.kernels.merging import BINS, RegionGraph
+from cascadekit_plugins.kernels.segmentation import Labels, felzenszwalb
 
-BINS = 16
 CHROMA_GAIN = 2.0  # a and b span far less of their range than lightness does
 SMOOTHING = 0.8
 MOST_REGIONS = 1500
@@ -41,24 +41,6 @@ class ColourContours(Component):
         # An edge among many is texture, so each is measured against its surroundings.
         surroundings = np.asarray(cv2.blur(gradient, (15, 15))) + np.float32(12)
         return Channels(colours, np.asarray(cv2.dilate(gradient / (gradient + surroundings), np.ones((2, 2)))))
-
-
-class RegionGraph(NamedTuple):
-    """Regions, in the pixels of their own image, and the pairs that touch.
-
-    Attributes:
-        size: That image's width and height.
-        boxes: (R, 4) bounding boxes.
-        histograms: (R, 4 × BINS) pixel counts of three colour channels and of contour strength.
-        pairs: (B, 2) neighbours, each pair once.
-        borders: (B, 2) length and summed contour strength of the border between them.
-    """
-
-    size: tuple[int, int]
-    boxes: Floats
-    histograms: Floats
-    pairs: NDArray[np.int32]
-    borders: Floats
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cascadekit import Component, Limits, Scene, kernel
-from cascadekit_plugins.analyses.segmentation import Labels, felzenszwalb
+from cascadekit_plugins.kernels.segmentation import Labels, felzenszwalb
 
 REFERENCE_AREA = 60_000
 

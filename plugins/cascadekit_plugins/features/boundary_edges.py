@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from cascadekit import Component, Floats, Scene, Windows, kernel
-from cascadekit_plugins import lanes
 from cascadekit_plugins.analyses.oriented_edges import ORIENTATIONS
 from cascadekit_plugins.analyses.pixel_windows import Corners
 from cascadekit_plugins.features.edge_cells import Cuts, measure_cells
+from cascadekit_plugins.kernels import lanes
 
 CELLS = 6
 # The gradient's direction that each cell expects, in degrees with y pointing down, and the weights from the rim inward.

@@ -9,7 +9,7 @@ import numpy as np
 from cascadekit import Component, ConfigError, Floats, Limits, Scene, Windows
 from cascadekit.boxes import rescaled
 from cascadekit_plugins.analyses.regions import ColourContours
-from cascadekit_plugins.networks.pooling import ChannelTable
+from cascadekit_plugins.kernels.pooling import ChannelTable
 
 CHUNK = 512  # the table pads its channels to whole registers; in chunks, that padding never leaves the cache
 

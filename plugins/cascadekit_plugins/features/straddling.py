@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cascadekit import Component, Floats, Scene, Windows, kernel
-from cascadekit_plugins import lanes
 from cascadekit_plugins.analyses.pixel_windows import Corners, PixelWindows
 from cascadekit_plugins.analyses.superpixels import SuperpixelMap, Superpixels
+from cascadekit_plugins.kernels import lanes
 
 _GROUP = 16
 

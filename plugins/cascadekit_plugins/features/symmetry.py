@@ -7,11 +7,11 @@ from typing import Annotated
 import numpy as np
 
 from cascadekit import Component, Floats, Limits, Scene, Windows, kernel
-from cascadekit_plugins import lanes
 from cascadekit_plugins.analyses.oriented_edges import ORIENTATIONS
 from cascadekit_plugins.analyses.pixel_windows import Corners
 from cascadekit_plugins.features.edge_cells import Cuts, measure_cells
-from cascadekit_plugins.lanes import Lanes
+from cascadekit_plugins.kernels import lanes
+from cascadekit_plugins.kernels.lanes import Lanes
 
 CELLS = 4
 

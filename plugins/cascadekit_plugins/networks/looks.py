@@ -9,9 +9,9 @@ import numpy as np
 from cascadekit import Floats, Indices
 from cascadekit.boxes import areas, rescaled
 from cascadekit.ordering import best_first
+from cascadekit_plugins.kernels.pooling import ChannelTable
 from cascadekit_plugins.networks import architecture
 from cascadekit_plugins.networks.layers import Layers
-from cascadekit_plugins.networks.pooling import ChannelTable
 from cascadekit_plugins.networks.shifts import shifted
 
 CHUNK = 240  # boxes whose pooled channels fit the processor's second-level cache

@@ -6,7 +6,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cascadekit import Floats, Indices, kernel
-from cascadekit_plugins.lanes import LANES, add_products, aligned, as_floats, filled, greater, load, no_products, store
+from cascadekit_plugins.kernels.lanes import (
+    LANES,
+    add_products,
+    aligned,
+    as_floats,
+    filled,
+    greater,
+    load,
+    no_products,
+    store,
+)
 
 TILE = 8  # outputs worked on together, which keeps two multipliers with a latency of four busy
 LARGEST_VALUE = 2**12 - 1  # finer than the bfloat16 of training, and leaves the weights most of a 32-bit sum

@@ -11,7 +11,7 @@ from cascadekit import Component, Floats, Indices, Limits, Scene, Windows, kerne
 from cascadekit.boxes import areas
 from cascadekit.ordering import best_first
 from cascadekit_plugins.features.attached import column
-from cascadekit_plugins.lanes import LANES, aligned, filled, greater, lesser, load, store, total
+from cascadekit_plugins.kernels.lanes import LANES, aligned, filled, greater, lesser, load, store, total
 
 # The guesses are stored in blocks of LANES, with a plane for each of their values.
 PLANES = 7

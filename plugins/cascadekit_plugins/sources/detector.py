@@ -59,7 +59,7 @@ class Detector(Component):
         pixels = np.full((*canvas[::-1], 3), LETTERBOX_GREY, np.float32)
         pixels[: size[1], : size[0]] = resize(scene.image, size)
         scale = self.pixels or ("imagenet" if layout == "detr" else "unit")
-        mean, deviation = {"imagenet": IMAGENET, "unit": (0, 255), "bytes": (0, 1)}[scale]
+        mean, deviation = IMAGENET if scale == "imagenet" else (0, 255 if scale == "unit" else 1)
         planes = ((pixels - mean) / deviation).transpose(2, 0, 1)[None].astype(np.float32, order="C")
         inputs = {image.name: planes} | {mask.name: np.ones((1, *canvas[::-1]), np.int64) for mask in masks}
         names = [output.name for output in session.get_outputs()]

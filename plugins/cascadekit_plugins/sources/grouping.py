@@ -8,7 +8,7 @@ import numpy as np
 from cascadekit import Component, Floats, Limits, Scene, Windows
 from cascadekit.boxes import areas, rescaled
 from cascadekit_plugins.analyses.regions import Regions
-from cascadekit_plugins.sources.merging import Tree, merge_regions
+from cascadekit_plugins.kernels.merging import Tree, merge_regions
 
 Cue = Literal["contour", "colour", "size", "fill"]
 

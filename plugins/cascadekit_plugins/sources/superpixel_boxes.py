@@ -6,8 +6,8 @@ from typing import ClassVar
 import numpy as np
 
 from cascadekit import Component, Floats, Indices, Scene, Windows
-from cascadekit_plugins.analyses.segmentation import Labels
 from cascadekit_plugins.analyses.superpixels import SuperpixelMap, Superpixels
+from cascadekit_plugins.kernels.segmentation import Labels
 
 # Triples grow with the square of a superpixel's neighbours, as when one background touches thousands of spots.
 MOST_TRIPLES = 1_000_000

@@ -8,9 +8,9 @@ import torch
 
 from cascadekit import InputError, NotFittedError, Scene
 from cascadekit_plugins.analyses.network import Network
+from cascadekit_plugins.kernels.pooling import ChannelTable
 from cascadekit_plugins.networks import architecture, losses
 from cascadekit_plugins.networks.layers import NetworkLearner
-from cascadekit_plugins.networks.pooling import ChannelTable
 from cascadekit_plugins.networks.shifts import shifted, shifts_between
 from cascadekit_plugins.networks.torch_layers import TorchLayers
 

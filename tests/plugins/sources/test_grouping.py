@@ -4,8 +4,8 @@ import pytest
 from cascadekit import Scene
 from cascadekit.boxes import overlaps
 from cascadekit_plugins.analyses.regions import BINS, MOST_REGIONS, Regions
+from cascadekit_plugins.kernels.merging import merge_regions
 from cascadekit_plugins.sources.grouping import Grouping
-from cascadekit_plugins.sources.merging import merge_regions
 
 
 def slow_merges(graph, weights):

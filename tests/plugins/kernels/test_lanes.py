@@ -7,7 +7,7 @@ import numba
 import numpy as np
 import pytest
 
-from cascadekit_plugins import lanes
+from cascadekit_plugins.kernels import lanes
 
 
 def arithmetic(values, out):

@@ -8,10 +8,10 @@ import numpy as np
 
 from cascadekit.arrays import Floats
 from cascadekit.boxes import as_boxes, clipped, mirrored, rescaled
-from cascadekit.cascade import Cascade
-from cascadekit.example import Example
+from cascadekit.core.cascade import Cascade
+from cascadekit.core.scene import Scene
+from cascadekit.datasets.example import Example
 from cascadekit.images import working_size
-from cascadekit.scene import Scene
 
 
 @dataclass(frozen=True, eq=False)

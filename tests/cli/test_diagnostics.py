@@ -1,4 +1,4 @@
-from cascadekit.diagnostics import opencv_conflict
+from cascadekit.cli.diagnostics import opencv_conflict
 
 
 def test_a_second_opencv_wheel_is_reported(tmp_path, monkeypatch):

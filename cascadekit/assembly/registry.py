@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from cascadekit.components import signature
+from cascadekit.core.components import signature
+from cascadekit.core.interfaces import METHODS
 from cascadekit.errors import ConfigError, PluginError
-from cascadekit.interfaces import METHODS
 
 KINDS = (*METHODS, "study", "config", "model")
 LOCAL = "this program"

@@ -6,7 +6,7 @@ import numpy as np
 
 from cascadekit import Floats, kernel
 from cascadekit.boxes import as_boxes
-from cascadekit_plugins.lanes import LANES, aligned, filled, load, store
+from cascadekit_plugins.kernels.lanes import LANES, aligned, filled, load, store
 
 
 class ChannelTable:

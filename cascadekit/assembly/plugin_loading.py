@@ -6,8 +6,8 @@ from importlib.metadata import EntryPoint, entry_points
 
 import pluggy
 
+from cascadekit.assembly.registry import Registry
 from cascadekit.errors import one_line
-from cascadekit.registry import Registry
 
 PROJECT = "cascadekit"
 

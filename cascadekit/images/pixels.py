@@ -8,7 +8,7 @@ from PIL import Image
 
 from cascadekit.arrays import Pixels
 from cascadekit.errors import ConfigError, InputError
-from cascadekit.image_files import check_size, decode, samples_of
+from cascadekit.images.files import check_size, decode, samples_of
 
 ImageLike = np.ndarray | Image.Image | str | os.PathLike[str]
 

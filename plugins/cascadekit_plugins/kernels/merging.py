@@ -8,9 +8,28 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cascadekit import Floats, kernel
-from cascadekit_plugins.analyses.regions import BINS, RegionGraph
+
+BINS = 16
 
 _Ints = NDArray[np.int32]
+
+
+class RegionGraph(NamedTuple):
+    """Regions, in the pixels of their own image, and the pairs that touch.
+
+    Attributes:
+        size: That image's width and height.
+        boxes: (R, 4) bounding boxes.
+        histograms: (R, 4 × BINS) pixel counts of three colour channels and of contour strength.
+        pairs: (B, 2) neighbours, each pair once.
+        borders: (B, 2) length and summed contour strength of the border between them.
+    """
+
+    size: tuple[int, int]
+    boxes: Floats
+    histograms: Floats
+    pairs: NDArray[np.int32]
+    borders: Floats
 
 
 class Tree(NamedTuple):

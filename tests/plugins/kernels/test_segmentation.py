@@ -3,7 +3,7 @@ import pytest
 import skimage.segmentation
 from skimage.measure import label
 
-from cascadekit_plugins.analyses.segmentation import felzenszwalb, pixel_graph, segment
+from cascadekit_plugins.kernels.segmentation import felzenszwalb, pixel_graph, segment
 
 
 @pytest.mark.parametrize(("k", "min_size"), [(450, 300), (50, 20)])

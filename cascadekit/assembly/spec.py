@@ -10,12 +10,12 @@ from typing import Any
 
 import msgspec
 
-from cascadekit.cascade import OPTIONS, Cascade
-from cascadekit.components import FunctionFeature, checked_parameters, label, origin, parameters, signature
+from cascadekit.assembly.plugin_loading import installed
+from cascadekit.assembly.registry import Entry, Registry
+from cascadekit.core.cascade import OPTIONS, Cascade
+from cascadekit.core.components import FunctionFeature, checked_parameters, label, origin, parameters, signature
+from cascadekit.core.layer import Layer
 from cascadekit.errors import CascadekitError, ConfigError
-from cascadekit.layer import Layer
-from cascadekit.plugin_loading import installed
-from cascadekit.registry import Entry, Registry
 
 
 def build_cascade(spec: Mapping[str, Any], registry: Registry | None = None) -> Cascade:

@@ -8,11 +8,11 @@ import numpy as np
 
 from cascadekit.arrays import Floats, Indices
 from cascadekit.boxes import clipped
-from cascadekit.components import label, origin, state_of
+from cascadekit.core.components import label, origin, state_of
+from cascadekit.core.interfaces import METHODS, Feature, Ranker, Refiner, Selector, WindowSource
+from cascadekit.core.scene import Scene
+from cascadekit.core.windows import Windows
 from cascadekit.errors import CascadekitError, ConfigError, PluginError, one_line
-from cascadekit.interfaces import METHODS, Feature, Ranker, Refiner, Selector, WindowSource
-from cascadekit.scene import Scene
-from cascadekit.windows import Windows
 
 
 def require(kind: str, component: object) -> None:

@@ -15,7 +15,7 @@ from cascadekit import (
     save,
     train,
 )
-from cascadekit.model_file import fingerprint
+from cascadekit.assembly.model_file import fingerprint
 from cascadekit.testing import sample_examples, sample_images
 from tests.toys import toy_cascade, toys_registered
 

@@ -10,14 +10,14 @@ import msgspec
 import numpy as np
 import safetensors.numpy
 
-from cascadekit.cascade import Cascade
-from cascadekit.components import checked_parameters, label, needs_fitting, parameters, signature, state_of
-from cascadekit.contracts import is_storable
+from cascadekit.assembly.plugin_loading import installed
+from cascadekit.assembly.registry import KINDS, LOCAL, Registry
+from cascadekit.assembly.spec import build_cascade, describe_cascade, entry_of
+from cascadekit.core.cascade import Cascade
+from cascadekit.core.components import checked_parameters, label, needs_fitting, parameters, signature, state_of
+from cascadekit.core.contracts import is_storable
 from cascadekit.errors import ConfigError, InputError, NotFittedError, PluginError
 from cascadekit.files import atomic_path
-from cascadekit.plugin_loading import installed
-from cascadekit.registry import KINDS, LOCAL, Registry
-from cascadekit.spec import build_cascade, describe_cascade, entry_of
 
 FORMAT_VERSION = 1
 DEFAULT_MODEL = "default"

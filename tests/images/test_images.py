@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from PIL import Image, ImageOps
 
 from cascadekit import InputError, read_image
-from cascadekit.image_files import read_header
-from cascadekit.orientation import reoriented
+from cascadekit.images.files import read_header
+from cascadekit.images.orientation import reoriented
 from tests.damage import damaged, edits, seeded
 from tests.pictures import noise, save_picture
 

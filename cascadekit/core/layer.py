@@ -6,14 +6,14 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from cascadekit import contracts
 from cascadekit.arrays import Floats
-from cascadekit.components import Component, FunctionFeature, Limits, checked_parameters, label
+from cascadekit.core import contracts
+from cascadekit.core.components import Component, FunctionFeature, Limits, checked_parameters, label
+from cascadekit.core.interfaces import Feature, Ranker, Refiner, Selector
+from cascadekit.core.scene import Scene
+from cascadekit.core.windows import SCORE, Windows
 from cascadekit.errors import ConfigError
-from cascadekit.interfaces import Feature, Ranker, Refiner, Selector
 from cascadekit.ordering import best_first
-from cascadekit.scene import Scene
-from cascadekit.windows import SCORE, Windows
 
 
 @dataclass(frozen=True)

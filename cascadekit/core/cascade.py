@@ -8,15 +8,15 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from cascadekit import contracts
 from cascadekit.arrays import Floats
-from cascadekit.components import Limits, checked_parameters, label
+from cascadekit.core import contracts
+from cascadekit.core.components import Limits, checked_parameters, label
+from cascadekit.core.interfaces import Analysis, WindowSource
+from cascadekit.core.layer import Layer
+from cascadekit.core.scene import Scene
+from cascadekit.core.windows import SCORE, Windows
 from cascadekit.errors import ConfigError
 from cascadekit.images import ImageLike, read_image, shrink
-from cascadekit.interfaces import Analysis, WindowSource
-from cascadekit.layer import Layer
-from cascadekit.scene import Scene
-from cascadekit.windows import SCORE, Windows
 
 OPTIONS = ("max_side", "max_windows", "seed")
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from cascadekit import Component, ConfigError, InputError, NotFittedError, Sampling
-from cascadekit.components import parameters
+from cascadekit.core.components import parameters
 from tests.toys import Fixed, LeastSquares, Scatter, Vividness
 
 

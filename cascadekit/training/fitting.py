@@ -13,15 +13,15 @@ from typing import Any
 
 import safetensors.numpy
 
-from cascadekit import contracts
 from cascadekit.array_files import save_arrays
-from cascadekit.batch_files import BatchFiles, Job, store_batch, store_moved_batch
-from cascadekit.cascade import OPTIONS, Cascade
-from cascadekit.components import label, needs_fitting, origin, signature, state_of
+from cascadekit.core import contracts
+from cascadekit.core.cascade import OPTIONS, Cascade
+from cascadekit.core.components import label, needs_fitting, origin, signature, state_of
+from cascadekit.datasets.example import Example
 from cascadekit.errors import InputError
-from cascadekit.example import Example
 from cascadekit.parallel import map_images
-from cascadekit.training_data import Batches, TrainingImage, TrainingSet
+from cascadekit.training.batch_files import BatchFiles, Job, store_batch, store_moved_batch
+from cascadekit.training.data import Batches, TrainingImage, TrainingSet
 
 
 def train(

@@ -12,7 +12,7 @@ from PIL import BmpImagePlugin, ExifTags, Image, JpegImagePlugin, PngImagePlugin
 
 from cascadekit.errors import InputError
 from cascadekit.files import files_below, open_regular
-from cascadekit.orientation import turned_pixels, turned_size
+from cascadekit.images.orientation import turned_pixels, turned_size
 
 MAX_PIXELS = 200_000_000
 SUFFIXES = frozenset({".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".tif", ".tiff", ".webp", ".bmp"})

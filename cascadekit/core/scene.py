@@ -8,8 +8,8 @@ import numpy as np
 
 from cascadekit.arrays import Floats, Pixels
 from cascadekit.boxes import mirrored, rescaled
+from cascadekit.core.stopwatch import Stopwatch
 from cascadekit.errors import ConfigError
-from cascadekit.stopwatch import Stopwatch
 
 T = TypeVar("T")
 T_co = TypeVar("T_co", covariant=True)

@@ -8,17 +8,17 @@ from typing import Any
 import numpy as np
 import safetensors.numpy
 
-from cascadekit import contracts
 from cascadekit.array_files import save_arrays
 from cascadekit.arrays import Floats, Indices
 from cascadekit.boxes import best_matches
-from cascadekit.cascade import Cascade
-from cascadekit.example import Example
-from cascadekit.layer import Sampling
+from cascadekit.core import contracts
+from cascadekit.core.cascade import Cascade
+from cascadekit.core.layer import Sampling
+from cascadekit.core.scene import Scene
+from cascadekit.core.windows import TRUTH, Windows
+from cascadekit.datasets.example import Example
 from cascadekit.ordering import best_first
-from cascadekit.scene import Scene
-from cascadekit.training_data import Batch, TrainingImage
-from cascadekit.windows import TRUTH, Windows
+from cascadekit.training.data import Batch, TrainingImage
 
 Job = tuple[Example, bool, Path]
 

@@ -11,8 +11,8 @@ from typing import Protocol
 from numpy.typing import ArrayLike
 
 from cascadekit.arrays import Floats, Indices
-from cascadekit.scene import Analysis, Scene
-from cascadekit.windows import Windows
+from cascadekit.core.scene import Analysis, Scene
+from cascadekit.core.windows import Windows
 
 __all__ = ["METHODS", "Analysis", "Feature", "Ranker", "Refiner", "Selector", "WindowSource"]
 

@@ -12,9 +12,9 @@ import msgspec
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
+from cascadekit.core.scene import Scene
+from cascadekit.core.windows import Windows
 from cascadekit.errors import ConfigError, InputError, NotFittedError
-from cascadekit.scene import Scene
-from cascadekit.windows import Windows
 
 # As in `count: Annotated[int, Limits(ge=1, le=1000)]`.
 Limits = msgspec.Meta

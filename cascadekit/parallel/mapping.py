@@ -75,7 +75,7 @@ def _spread(
     with ExitStack() as stack:
         run: Callable[[list[Item]], list[Result]]
         if fork and sys.platform == "linux":
-            from cascadekit.forked_workers import forked_workers
+            from cascadekit.parallel.forked import forked_workers
 
             jobs = min(workers, len(items))
             run = stack.enter_context(forked_workers(partial(_apply, function), jobs))

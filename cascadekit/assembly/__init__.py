@@ -1,0 +1,1 @@
+"""Builds cascades from names: the registry, plugins, plain specs and model files."""

@@ -1,0 +1,1 @@
+"""Compiled routines that several components share."""
