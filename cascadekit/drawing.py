@@ -3,7 +3,7 @@
 from PIL import Image, ImageDraw
 
 from cascadekit.boxes import rescaled
-from cascadekit.core.cascade import Proposals
+from cascadekit.core.proposals import Proposals
 from cascadekit.errors import ConfigError, InputError
 from cascadekit.images import ImageLike, read_image, shrink
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from cascadekit.core.components import signature
+from cascadekit.core.components import WRAPPERS, signature
 from cascadekit.core.interfaces import METHODS
 from cascadekit.errors import ConfigError, PluginError
 
@@ -37,10 +37,13 @@ class Registry:
         self._tables: dict[str, defaultdict[str, list[Entry]]] = {kind: defaultdict(list) for kind in KINDS}
 
     def add(self, kind: str, name: str, value: Any) -> None:
-        """Register a component's class, or a plain function as a feature. A program may replace its own."""
+        """Register a component's class, or a plain function as a source, feature or ranker.
+
+        A program may replace its own.
+        """
         if kind not in KINDS:
             raise ConfigError(f"unknown kind {kind!r}; known: {', '.join(KINDS)}")
-        if kind in METHODS and not (inspect.isclass(value) or (kind == "feature" and callable(value))):
+        if kind in METHODS and not (inspect.isclass(value) or (kind in WRAPPERS and callable(value))):
             raise ConfigError(f"the {kind} {name!r} must be registered as a class, not as {value!r}")
         if "name" in signature(value):
             raise ConfigError(f"the {kind} {name!r} has a parameter 'name', which configs use for the registered name")

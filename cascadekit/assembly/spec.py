@@ -1,31 +1,40 @@
 """Turns plain data into a cascade and back, for configs and model files alike.
 
 A component is a registered name, or a mapping with `name` and its parameters. Where several are allowed, they are a
-list or a mapping; in a mapping the key is the default name, and an entry set to null is left out.
+list or a mapping; in a mapping the key is the default name, and an entry set to null is left out. The
+source "model" is a fitted cascade: a config names it by `model`, and a description holds it as `cascade`.
 """
 
 import inspect
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import msgspec
 
 from cascadekit.assembly.plugin_loading import installed
 from cascadekit.assembly.registry import Entry, Registry
-from cascadekit.core.cascade import OPTIONS, Cascade
-from cascadekit.core.components import FunctionFeature, checked_parameters, label, origin, parameters, signature
+from cascadekit.core.cascade import OPTIONS, Cascade, ModelSource
+from cascadekit.core.components import as_component, checked_parameters, label, origin, parameters, signature
 from cascadekit.core.layer import Layer
 from cascadekit.errors import CascadekitError, ConfigError
 
+MODEL = "model"
+LEARNED = ("calibration", "blend")  # fields that only training sets
 
-def build_cascade(spec: Mapping[str, Any], registry: Registry | None = None) -> Cascade:
-    """Build an unfitted cascade from plain data whose keys are `Cascade`'s and `Layer`'s parameters."""
+
+def assemble(
+    spec: Mapping[str, Any], registry: Registry | None, model_of: Callable[[str | None, Any], Cascade]
+) -> Cascade:
+    """Build a cascade from plain data. `model_of` gives a model among the sources from its name or its description."""
     values = _fields(Cascade, spec)
     analyses = _mapping(values.get("analyses") or {}, "analyses")
     values["analyses"] = {
         key: build("analysis", _named(key, entry), registry) for key, entry in analyses.items() if entry is not None
     }
-    values["sources"] = _build_all("source", values.get("sources"), registry)
+    values["sources"] = [
+        _build_source(_named(key, entry), registry, model_of)
+        for key, entry in _entries(values.get("sources"), "sources")
+    ]
     values["layers"] = [_build_layer(layer, registry) for _, layer in _entries(values.get("layers"), "layers")]
     return Cascade(**values)
 
@@ -39,7 +48,7 @@ def build(kind: str, spec: Any, registry: Registry | None = None) -> Any:
     factory = (registry or installed()).get(kind, name).value
     values = checked_parameters(factory, values)
     if not inspect.isclass(factory):
-        return FunctionFeature(factory)
+        return as_component(kind, factory)
     try:
         return factory(**values)
     except CascadekitError:
@@ -75,6 +84,8 @@ def describe_cascade(cascade: Cascade, registry: Registry | None = None) -> dict
 
 def describe(kind: str, component: Any, registry: Registry | None = None) -> dict[str, Any]:
     """Return one component's registered name and parameters."""
+    if isinstance(component, ModelSource):
+        return {"name": MODEL, "top": component.top, "cascade": describe_cascade(component.cascade, registry)}
     settings = getattr(component, "settings", ())
     values = {name: value for name, value in parameters(component).items() if name not in settings}
     try:
@@ -91,6 +102,29 @@ def entry_of(kind: str, component: Any, registry: Registry | None = None) -> Ent
             return entry
     name = label(component)
     raise ConfigError(f"{name} has no registered name: call cascadekit.installed().add({kind!r}, NAME, {name}) first")
+
+
+def described_parts(spec: Mapping[str, Any]) -> Iterator[tuple[str, str, dict[str, Any]]]:
+    """Yield the place, kind and entry of each component in a result of `describe_cascade`."""
+    for name, entry in spec["analyses"].items():
+        yield f"analyses/{name}", "analysis", entry
+    for index, entry in enumerate(spec["sources"]):
+        yield f"sources/{index}", "source", entry
+    for depth, layer in enumerate(spec["layers"]):
+        for kind in ("feature", "selector"):
+            for index, entry in enumerate(layer[f"{kind}s"]):
+                yield f"layers/{depth}/{kind}s/{index}", kind, entry
+        for kind in ("ranker", "refiner"):
+            if layer[kind] is not None:
+                yield f"layers/{depth}/{kind}", kind, layer[kind]
+
+
+def _build_source(spec: Any, registry: Registry | None, model_of: Callable[[str | None, Any], Cascade]) -> Any:
+    values = {"name": spec} if isinstance(spec, str) else dict(_mapping(spec, "a source"))
+    if values.pop("name", None) != MODEL or MODEL in (registry or installed()).names("source"):
+        return build("source", spec, registry)
+    model = model_of(values.pop("model", None), values.pop("cascade", None))
+    return ModelSource(model, **checked_parameters(ModelSource, values))
 
 
 def _build_layer(spec: Any, registry: Registry | None) -> Layer:
@@ -118,7 +152,7 @@ def _named(key: str | None, spec: Any) -> Any:
 
 
 def _fields(owner: type, spec: Any) -> dict[str, Any]:
-    what, known = f"a {owner.__name__.lower()}", signature(owner)
+    what, known = f"a {owner.__name__.lower()}", [name for name in signature(owner) if name not in LEARNED]
     for key in _mapping(spec, what):
         if key not in known:
             raise ConfigError(f"{what} has no parameter {key!r}; known: {', '.join(known)}")

@@ -4,12 +4,13 @@ import argparse
 import sys
 from pathlib import Path
 
-from cascadekit.cli import options
+from cascadekit.cli import dataset_options, options
 from cascadekit.errors import ConfigError, InputError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    options.add_dataset_arguments(parser)
+    parser.add_argument("dataset", type=Path, metavar="DATASET", help="a VOC, COCO or YOLO folder, or a COCO JSON file")
+    dataset_options.add_dataset_arguments(parser)
     options.add_model_arguments(parser)
     parser.add_argument("--proposals", type=Path, metavar="FILE", help="score this file instead of a model")
     parser.add_argument("--format", metavar="F", help="the format of the proposals (default: by the file)")
@@ -37,11 +38,13 @@ def run(args: argparse.Namespace) -> int:
     _check(args)
     if args.proposals is None:
         cascade = options.model_from(args)
-        evaluation = evaluate(cascade, options.dataset_from(args), args.jobs, args.top, protocol=args.protocol)
+        evaluation = evaluate(
+            cascade, dataset_options.dataset_from(args, args.dataset), args.jobs, args.top, protocol=args.protocol
+        )
     else:
         from cascadekit.formats import read_proposals
 
-        dataset = options.dataset_from(args)
+        dataset = dataset_options.dataset_from(args, args.dataset)
         proposals = read_proposals(args.proposals, args.format, dataset)
         evaluation = evaluate_proposals(proposals, dataset, args.top, protocol=args.protocol)
     for warning in evaluation.warnings:

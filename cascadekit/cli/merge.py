@@ -3,20 +3,20 @@
 import argparse
 from pathlib import Path
 
-from cascadekit.cli import options
+from cascadekit.cli import dataset_options, options
 
 
 def add_arguments(parser: argparse.ArgumentParser, count: int | str = "+") -> None:
     parser.add_argument(
         "paths", nargs=count, type=Path, metavar="FILE", help="what `propose` wrote in the native format"
     )
-    options.add_exif_argument(options.add_output_arguments(parser))
+    dataset_options.add_exif_argument(options.add_output_arguments(parser))
 
 
 def run(args: argparse.Namespace) -> int:
     from cascadekit.runs import merge_files
 
-    exif = options.exif_from(args)
+    exif = dataset_options.exif_from(args)
     return options.exit_status(
         merge_files(args.paths, args.out, format=args.format, exif=exif, overwrite=args.overwrite)
     )

@@ -7,7 +7,7 @@ import argparse
 from contextlib import nullcontext
 from pathlib import Path
 
-from cascadekit.cli import options
+from cascadekit.cli import dataset_options, options
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -27,7 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     output = options.add_output_arguments(parser)
     output.add_argument("--draw", type=Path, metavar="DIR", help="save a picture of each image's best boxes")
     output.add_argument("--draw-top", type=options.positive, default=10, metavar="N", help="boxes drawn (default: 10)")
-    options.add_layout_arguments(parser)
+    dataset_options.add_layout_arguments(parser)
     large = parser.add_argument_group("large runs")
     options.add_jobs_argument(large)
     large.add_argument("--dask", metavar="ADDRESS", help="use all the workers of this Dask scheduler")
@@ -36,7 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from cascadekit.assembly.model_file import DEFAULT_MODEL, model_path
+    from cascadekit.assembly.models import DEFAULT_MODEL, model_path
     from cascadekit.runs import propose_files
     from cascadekit.runs.cluster import on_dask
 
@@ -47,7 +47,7 @@ def run(args: argparse.Namespace) -> int:
             cascade,
             args.paths,
             args.out,
-            exif=options.exif_from(args),
+            exif=dataset_options.exif_from(args),
             jobs=-1 if args.dask else args.jobs,
             fork=not args.dask and not args.settings,  # a setting may choose a GPU, which a copy cannot use
             model_name=Path(model).name,

@@ -7,11 +7,17 @@ from pathlib import Path
 SYNONYMS = {"+experiment": "experiment", "+feature": "add_feature"}
 
 
-def add_config_arguments(parser: argparse.ArgumentParser) -> None:
-    """Add Hydra's overrides, --config-dir and --plugin."""
+def add_config_arguments(parser: argparse.ArgumentParser, words: str = "OVERRIDE") -> None:
+    """Add Hydra's overrides, --from, --config-dir and --plugin."""
     parser.add_argument(
-        "overrides", nargs="*", default=[], type=_override, metavar="OVERRIDE", help="such as cascade=paper or seed=1"
+        "overrides",
+        nargs="*",
+        default=[],
+        type=_override,
+        metavar=words,
+        help="overrides such as cascade=paper or seed=1",
     )
+    parser.add_argument("--from", dest="start", metavar="NAME|FILE", help="start from this model and its weights")
     parser.add_argument("--config-dir", "-cd", type=Path, metavar="DIR", help="your own configs, as in DIR/cascade/")
     parser.add_argument(
         "--plugin",

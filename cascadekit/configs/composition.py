@@ -17,13 +17,18 @@ from cascadekit.assembly.plugin_loading import installed
 from cascadekit.assembly.registry import Registry
 from cascadekit.configs.folder import fill_folder
 from cascadekit.configs.shortcuts import refuse_lost_overrides
+from cascadekit.configs.starting_model import CONFIG_NAME, as_config
 from cascadekit.configs.yaml_data import joined_message, plain
+from cascadekit.core.cascade import Cascade
 from cascadekit.errors import ConfigError
 
 
 @contextmanager
-def hydra_started(user_folder: Path | None = None) -> Iterator[None]:
-    """Initialise Hydra for the enclosed block, and turn its errors into one line each."""
+def hydra_started(user_folder: Path | None = None, model: Cascade | None = None) -> Iterator[None]:
+    """Initialise Hydra for the enclosed block, and turn its errors into one line each.
+
+    A `model` becomes the cascade config that the overrides of `starting_overrides` choose.
+    """
     registry = Registry()
     registry.merge(installed())
     registry.failures = installed().failures
@@ -33,6 +38,8 @@ def hydra_started(user_folder: Path | None = None) -> Iterator[None]:
         registry.merge(own)
     with TemporaryDirectory(prefix="cascadekit-configs-") as folder:
         fill_folder(Path(folder), registry)
+        if model is not None:
+            Path(folder, "cascade", f"{CONFIG_NAME}.yaml").write_text(yaml.safe_dump(as_config(model), sort_keys=False))
         try:
             with hydra.initialize_config_dir(os.path.realpath(folder), "cascadekit", version_base="1.3"):
                 yield
@@ -46,10 +53,19 @@ def hydra_started(user_folder: Path | None = None) -> Iterator[None]:
             ) from error
 
 
-def compose(name: str, overrides: Sequence[str], user_folder: Path | None = None) -> dict[str, Any]:
-    """Return a command's config as plain data."""
-    with hydra_started(user_folder):
-        config = plain(hydra.compose(name, list(overrides)))
+def starting_overrides(overrides: Sequence[str], model: Cascade | None) -> list[str]:
+    """Return the overrides that apply these to a model, if there is one."""
+    if model is not None and any(override.startswith("cascade=") for override in overrides):
+        raise ConfigError("--from and cascade= both choose the cascade: give one of them")
+    return [*([] if model is None else [f"cascade={CONFIG_NAME}"]), *overrides]
+
+
+def compose(
+    name: str, overrides: Sequence[str], user_folder: Path | None = None, model: Cascade | None = None
+) -> dict[str, Any]:
+    """Return a command's config as plain data. With a `model`, the overrides change that model's cascade."""
+    with hydra_started(user_folder, model):
+        config = plain(hydra.compose(name, starting_overrides(overrides, model)))
     refuse_lost_overrides(config, overrides)
     return config
 

@@ -1,21 +1,22 @@
 """A composed config, checked: which cascade to fit, on which images and how."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
-from functools import partial
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import chain
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Annotated, Any
 
-import numpy as np
-
-from cascadekit.assembly.spec import build_cascade
+from cascadekit.assembly.models import build_cascade
 from cascadekit.configs.shortcuts import PARTS, apply_shortcuts
+from cascadekit.configs.starting_model import inherit
 from cascadekit.core.cascade import Cascade
 from cascadekit.core.components import Component, Limits, checked_parameters
-from cascadekit.core.layer import Layer
 from cascadekit.datasets import Dataset
 from cascadekit.errors import ConfigError
+from cascadekit.training.data import drawn
 from cascadekit.training.fitting import train
+from cascadekit.training.teaching import Teacher, taught, unlabelled_examples
 
 RECIPE_KEYS = ("cascade", "train", "seed", *PARTS)
 
@@ -40,8 +41,7 @@ class Subset(Component):
         """Return that part, in the dataset's order."""
         dataset = dataset.filtered(difficult=self.difficult, truncated=self.truncated, classes=self.classes)
         examples = [example for example in dataset if self.classes is None or len(example.boxes)]
-        rows = np.random.default_rng(seed).permutation(len(examples))[: self.images]
-        return replace(dataset, examples=tuple(examples[row] for row in sorted(rows)))
+        return replace(dataset, examples=tuple(drawn(examples, self.images, seed)))
 
 
 @dataclass(frozen=True)
@@ -52,21 +52,38 @@ class Training(Subset):
         mirror: Fit the layers on their mirror images too.
         layer_images: Fit the layers on so many of them only. Analyses and sources still see them all.
         draw: Another number draws other subsets, without changing the cascade's seed.
+        refit: Whether fitted components are trained further. By default, unless parts were added or replaced.
+        shares: How often each dataset, then each unlabelled folder, is drawn. By default, as often as it has images.
+        unlabelled: Folders of images for the teachers to label.
+        teachers: Their objects become pseudo-labels. Where two have found the same object, the first one's counts.
     """
 
     mirror: bool = False
     layer_images: Annotated[int, Limits(ge=1)] | None = None
     draw: Annotated[int, Limits(ge=0)] = 0
+    refit: bool | None = None
+    shares: tuple[Annotated[float, Limits(gt=0, le=1e9)], ...] | None = None
+    unlabelled: tuple[str, ...] = ()
+    teachers: dict[str, Teacher | None] = field(default_factory=dict)
 
-    def fit(self, cascade: Cascade, dataset: Dataset, jobs: int = 1, workspace: Path | None = None) -> Cascade:
-        """Return a copy of `cascade`, fitted on this part of a dataset."""
-        seed = (cascade.seed, self.draw)
-        examples = self.of(dataset, seed)
-        fit = partial(train, jobs=jobs, mirror=self.mirror, workspace=workspace)
-        if self.layer_images is None:
-            return fit(cascade, examples)
-        with_sources = replace(fit(replace(cascade, layers=[Layer()]), examples), layers=cascade.layers)
-        return fit(with_sources, Subset(self.layer_images).of(examples, seed), refit=False)
+    def fit(
+        self, cascade: Cascade, datasets: Dataset | Sequence[Dataset], jobs: int = 1, workspace: Path | None = None
+    ) -> Cascade:
+        """Return a copy of `cascade`, fitted on this part of one or more datasets and on the teachers' labels."""
+        datasets = [datasets] if isinstance(datasets, Dataset) else datasets
+        parts = [list(self.of(dataset, (cascade.seed, self.draw))) for dataset in datasets]
+        parts += [unlabelled_examples(Path(folder)) for folder in self.unlabelled]
+        if self.shares is not None:
+            if len(self.shares) != len(parts):
+                raise ConfigError(f"train.shares needs a number for each of the {len(parts)} datasets and folders")
+            weighted = zip(parts, self.shares, strict=True)
+            parts = [[replace(example, share=share / len(part)) for example in part] for part, share in weighted]
+        labelled, unlabelled = (list(chain(*some)) for some in (parts[: len(datasets)], parts[len(datasets) :]))
+        with TemporaryDirectory(prefix="cascadekit-") as scratch:
+            teachers = [teacher for teacher in self.teachers.values() if teacher is not None]
+            examples = taught(labelled, unlabelled, teachers, jobs, workspace or Path(scratch))
+        options = {name: getattr(self, name) for name in ("mirror", "layer_images", "draw")}
+        return train(cascade, examples, jobs=jobs, workspace=workspace, refit=self.refit is not False, **options)
 
 
 @dataclass(frozen=True)
@@ -79,6 +96,12 @@ class Recipe:
     def cascade(self) -> Cascade:
         """Build the unfitted cascade."""
         return build_cascade(self.spec)
+
+    def starting_from(self, model: Cascade) -> tuple[Cascade, Training]:
+        """Build the cascade with what a model has learned, and the options that keep the model where parts are new."""
+        cascade = self.cascade()
+        is_same = inherit(cascade, model)
+        return cascade, replace(self.training, refit=is_same if self.training.refit is None else self.training.refit)
 
 
 def read_recipe(config: Mapping[str, Any], others: Iterable[str] = ()) -> Recipe:

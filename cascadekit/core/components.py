@@ -10,8 +10,10 @@ from typing import Any, get_type_hints
 
 import msgspec
 import numpy as np
-from numpy.typing import ArrayLike, DTypeLike
+from numpy.typing import DTypeLike
 
+from cascadekit.boxes import as_boxes
+from cascadekit.core.interfaces import METHODS
 from cascadekit.core.scene import Scene
 from cascadekit.core.windows import Windows
 from cascadekit.errors import ConfigError, InputError, NotFittedError
@@ -26,7 +28,8 @@ class Component:
     """Base for dataclasses that check their parameters against their annotations when built.
 
     A subclass may name parameters in `settings`. They belong to a machine, as a path or a device does, so model
-    files never hold them and `load` takes them as keywords.
+    files never hold them and `load` takes them as keywords. It may name in `uses` the parameters that hold the name of
+    a shared analysis, so that a cascade without that analysis is refused when it is built.
     """
 
     def __post_init__(self) -> None:
@@ -35,7 +38,10 @@ class Component:
 
 
 class Learner(Component):
-    """Base for components that learn. `fit` assigns `state`, and model files store it."""
+    """Base for components that learn. `fit` assigns `state`, and model files store it.
+
+    A `fit` that finds a `state` may start from it.
+    """
 
     state: Mapping[str, np.ndarray] = MappingProxyType({})
 
@@ -52,18 +58,55 @@ class Learner(Component):
 
 
 @dataclass(frozen=True)
-class FunctionFeature:
-    """Lets a plain function of scene and windows serve as a feature."""
+class Function:
+    """Base of the wrappers that let a plain function serve as a component."""
 
-    function: Callable[[Scene, Windows], ArrayLike]
+    function: Callable[..., Any]
 
-    def compute(self, scene: Scene, windows: Windows) -> ArrayLike:
+
+class FunctionSource(Function):
+    """A function of a scene that returns `Windows` or (N, 4) boxes."""
+
+    def generate(self, scene: Scene) -> Windows:
+        found = self.function(scene)
+        return found if isinstance(found, Windows) else Windows(as_boxes(found))
+
+
+class FunctionFeature(Function):
+    """A function of a scene and its windows."""
+
+    def compute(self, scene: Scene, windows: Windows) -> Any:
         return self.function(scene, windows)
+
+
+class FunctionRanker(Function):
+    """A function of the (N, k) columns."""
+
+    def score(self, columns: np.ndarray) -> Any:
+        return self.function(columns)
+
+
+WRAPPERS = {"source": FunctionSource, "feature": FunctionFeature, "ranker": FunctionRanker}
+ARGUMENTS = {"source": ("scene",), "feature": ("scene", "windows"), "ranker": ("columns",)}
+
+
+def as_component(kind: str, given: Any) -> Any:
+    """Wrap a plain function where the kind allows one, and return anything else as it is."""
+    if kind not in WRAPPERS or isinstance(given, type) or not callable(given) or hasattr(given, METHODS[kind]):
+        return given
+    wrapped = WRAPPERS[kind](given)
+    try:
+        inspect.signature(given).bind(*ARGUMENTS[kind])
+    except TypeError:
+        raise ConfigError(f"as a {kind}, {label(wrapped)} must take ({', '.join(ARGUMENTS[kind])})") from None
+    except ValueError:  # a built-in function may not tell
+        pass
+    return wrapped
 
 
 def origin(component: object) -> Any:
     """Return the class or function that defines a component."""
-    return component.function if isinstance(component, FunctionFeature) else type(component)
+    return component.function if isinstance(component, Function) else type(component)
 
 
 def label(component: object) -> str:
@@ -130,6 +173,8 @@ def _reject_ignored_keys(given: Any, converted: Any) -> None:
             _reject_ignored_keys(*pair)
     elif isinstance(given, Mapping) and hasattr(converted, "__dataclass_fields__"):
         checked_parameters(type(converted), given)
+    elif isinstance(given, Mapping) and isinstance(converted, Mapping):
+        _reject_ignored_keys(list(given.values()), list(converted.values()))
 
 
 def _fits(shape: tuple[int, ...], wanted: tuple[int | None, ...]) -> bool:

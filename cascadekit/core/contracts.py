@@ -1,6 +1,7 @@
 """Calls a component and checks what it returns, because kernels further on do not check bounds."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -11,7 +12,7 @@ from cascadekit.boxes import clipped
 from cascadekit.core.components import label, origin, state_of
 from cascadekit.core.interfaces import METHODS, Feature, Ranker, Refiner, Selector, WindowSource
 from cascadekit.core.scene import Scene
-from cascadekit.core.windows import Windows
+from cascadekit.core.windows import MASKS, Windows
 from cascadekit.errors import CascadekitError, ConfigError, PluginError, one_line
 
 
@@ -23,6 +24,16 @@ def require(kind: str, component: object) -> None:
         raise ConfigError(f"{label(component)} is not a {kind}: it has no method {METHODS[kind]!r}")
     if kind in ("feature", "selector") and hasattr(component, "fit"):
         raise ConfigError(f"the {kind} {label(component)} has `fit`, which is never called: learn in an analysis")
+
+
+def require_analyses(kind: str, component: object, names: Collection[str]) -> None:
+    """Refuse a component that reads a shared analysis which its cascade lacks."""
+    for parameter in getattr(component, "uses", ()):
+        if (name := getattr(component, parameter)) is not None and name not in names:
+            raise ConfigError(
+                f"the {kind} {label(component)} reads the analysis {name!r}, but the cascade has"
+                f" {', '.join(names) or 'none'}: pass analyses=, such as those of the model that it came from"
+            )
 
 
 @contextmanager
@@ -76,7 +87,8 @@ def refine(refiner: Refiner, scene: Scene, windows: Windows, columns: Floats) ->
         moved = _windows(refiner.refine(scene, windows, columns), scene)
         if len(moved) != len(windows):
             raise _BreachError(f"returned {len(moved)} windows for {len(windows)}")
-        return Windows(moved.boxes, {**windows.columns, **moved.columns})
+        kept = {name: column for name, column in windows.columns.items() if name != MASKS}  # they fit the old boxes
+        return Windows(moved.boxes, {**kept, **moved.columns})
 
 
 def select(selector: Selector, scene: Scene, windows: Windows, scores: Floats, budget: int) -> tuple[Indices, Floats]:
@@ -117,4 +129,6 @@ def _windows(windows: object, scene: Scene) -> Windows:
         raise _BreachError(f"returned {type(windows).__name__}, not Windows")
     boxes = _numbers(windows.boxes, (len(windows), 4), "boxes")
     columns = {name: _column(column, len(boxes), f"the column {name!r}") for name, column in windows.columns.items()}
+    if MASKS in columns and (columns[MASKS].ndim != 2 or math.sqrt(columns[MASKS].shape[1] or 2) % 1):
+        raise _BreachError(f"returned masks of shape {columns[MASKS].shape}, not a square grid in each row")
     return Windows(clipped(boxes, scene.width, scene.height), columns)

@@ -8,8 +8,9 @@ import numpy as np
 
 from cascadekit.arrays import Floats
 from cascadekit.core import contracts
-from cascadekit.core.components import Component, FunctionFeature, Limits, checked_parameters, label
-from cascadekit.core.interfaces import Feature, Ranker, Refiner, Selector
+from cascadekit.core.components import Component, Limits, as_component, checked_parameters, label
+from cascadekit.core.curves import Blend
+from cascadekit.core.interfaces import Feature, Refiner, Selector
 from cascadekit.core.scene import Scene
 from cascadekit.core.windows import SCORE, Windows
 from cascadekit.errors import ConfigError
@@ -35,22 +36,26 @@ class Layer:
 
     Attributes:
         features: Features, or plain functions of scene and windows. Their columns are joined in this order.
-        ranker: Without one, the windows keep the scores that they came with, or else their order.
+        ranker: A ranker, or a plain function of the columns. Without one, the windows keep the scores that they came
+            with or that the refiner gives them, or else their order.
         selectors: Applied in turn; the last one gets the budget. Without any, the highest scores go on.
         refiner: Moves the windows after they are scored. The ranker is trained on the overlaps after the move.
         budget: The most windows that leave the layer.
         sampling: The windows to train on.
+        blend: How the ranker's scores are mixed with those that the windows came with. `train` fits it.
     """
 
     features: Sequence[Any] = ()
-    ranker: Ranker | None = None
+    ranker: Any = None
     selectors: Sequence[Selector] = ()
     refiner: Refiner | None = None
     budget: Annotated[int, Limits(ge=1)] | None = None
     sampling: Sampling = field(default_factory=Sampling)
+    blend: Blend | None = field(default=None, compare=False, repr=False)
 
     def __post_init__(self) -> None:
-        self.features = [_as_feature(feature) for feature in self.features]
+        self.features = [as_component("feature", feature) for feature in self.features]
+        self.ranker = as_component("ranker", self.ranker)
         self.selectors = list(self.selectors)
         vars(self).update(checked_parameters(Layer, {"budget": self.budget, "sampling": self.sampling}))
         for _, kind, component in self.components():
@@ -84,7 +89,10 @@ class Layer:
         if self.ranker is None:
             return windows.columns.get(SCORE, -np.arange(len(windows), dtype=np.float32))
         with scene.stopwatch.stage(f"{name}/{label(self.ranker)}"):
-            return contracts.score(self.ranker, columns)
+            scores = contracts.score(self.ranker, columns)
+        if self.blend is None or SCORE not in windows.columns:
+            return scores
+        return self.blend.mixed(windows.columns[SCORE], scores)
 
     def compute(self, feature: Feature, scene: Scene, windows: Windows) -> Floats:
         """Return one feature's checked values. Experiments put their cache here."""
@@ -94,12 +102,23 @@ class Layer:
         """Return the survivors, best first, with their scores as a column. `top` stops the last selector early."""
         if not len(windows):
             return windows.with_columns(score=np.empty(0, np.float32))
-        stage = scene.stopwatch.stage
         columns = self.columns(scene, windows, name)
-        scores = self.scores(scene, windows, columns, name)
-        if self.refiner is not None:
-            with stage(f"{name}/{label(self.refiner)}"):
-                windows = contracts.refine(self.refiner, scene, windows, columns)
+        moved = self.moved(scene, windows, columns, name)
+        scores = self.scores(scene, moved if self.ranker is None else windows, columns, name)
+        return self.selected(scene, moved, scores, top, name)
+
+    def moved(self, scene: Scene, windows: Windows, columns: Floats, name: str = "layer") -> Windows:
+        """Return the windows after the refiner, if there is one."""
+        if self.refiner is None:
+            return windows
+        with scene.stopwatch.stage(f"{name}/{label(self.refiner)}"):
+            return contracts.refine(self.refiner, scene, windows, columns)
+
+    def selected(
+        self, scene: Scene, windows: Windows, scores: Floats, top: int | None = None, name: str = "layer"
+    ) -> Windows:
+        """Return the windows that the selectors choose, best first, with their scores as a column."""
+        stage = scene.stopwatch.stage
         budget = min(limit for limit in (len(windows), self.budget, top) if limit is not None)
         for remaining, selector in zip(reversed(range(len(self.selectors))), self.selectors, strict=True):
             with stage(f"{name}/{label(selector)}"):
@@ -110,9 +129,3 @@ class Layer:
             rows = best_first(scores, budget)
             windows, scores = windows.take(rows), scores[rows]
         return windows.with_columns(score=scores)
-
-
-def _as_feature(feature: Any) -> Feature:
-    is_function = callable(feature) and not hasattr(feature, "compute")
-    wrapped: Feature = FunctionFeature(feature) if is_function else feature
-    return wrapped

@@ -1,7 +1,7 @@
 """One image at working size, with a memo of what has been computed from it."""
 
 import zlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
@@ -11,6 +11,7 @@ from cascadekit.boxes import mirrored, rescaled
 from cascadekit.core.stopwatch import Stopwatch
 from cascadekit.errors import ConfigError
 
+Region = tuple[int, int, int, int]
 T = TypeVar("T")
 T_co = TypeVar("T_co", covariant=True)
 
@@ -27,7 +28,8 @@ class Scene:
 
     Attributes:
         image: (height, width, 3) uint8 RGB pixels. Windows are in these pixels.
-        original_size: Width and height of the image as the caller gave it.
+        original: The whole image as the caller gave it, and `original_size` its width and height.
+        region: The x1, y1, x2, y2 of the original that the scene shows: all of it, or a tile.
         is_mirrored: Whether training has swapped that image's left and right.
         id: The image's id, if it has one. Only for looking things up; results must not depend on it otherwise.
         seed: The cascade's seed.
@@ -38,7 +40,8 @@ class Scene:
         self,
         image: Pixels,
         *,
-        original_size: tuple[int, int] | None = None,
+        original: Pixels | None = None,
+        region: Region | None = None,
         is_mirrored: bool = False,
         id: str | int | None = None,
         seed: int = 0,
@@ -47,7 +50,9 @@ class Scene:
         self.image = image
         self.height: int = image.shape[0]
         self.width: int = image.shape[1]
-        self.original_size = original_size or (self.width, self.height)
+        self.original = image if original is None else original
+        self.original_size: tuple[int, int] = self.original.shape[1], self.original.shape[0]
+        self.region = region or (0, 0, *self.original_size)
         self.is_mirrored = is_mirrored
         self.id = id
         self.seed = seed
@@ -68,18 +73,32 @@ class Scene:
             )
         return self._computed(name, self.analyses[name], name)
 
+    @staticmethod
+    def share(scenes: Sequence["Scene"]) -> None:
+        """Compute at once, for scenes of one cascade, each shared analysis that has `compute_many(scenes)`."""
+        for name, analysis in scenes[0].analyses.items() if len(scenes) > 1 else ():
+            if hasattr(analysis, "compute_many"):
+                for scene, result in zip(scenes, analysis.compute_many(scenes), strict=True):
+                    scene.results[name] = result
+
     def rng(self, purpose: str) -> np.random.Generator:
-        """Return a generator that depends on the pixels, the seed and `purpose`, and on nothing else."""
-        pixels = np.ascontiguousarray(self.image)
-        return np.random.default_rng([self.seed, zlib.crc32(pixels.data), zlib.crc32(purpose.encode())])
+        """Return a generator that depends on the scene's size, the seed and `purpose`, and on nothing else.
+
+        Were it seeded by the pixels, the slightest change to them would change all that is drawn.
+        """
+        return np.random.default_rng([self.seed, self.width, self.height, zlib.crc32(purpose.encode())])
 
     def from_original(self, boxes: Floats) -> Floats:
         """Convert boxes from the original image's pixels to the scene's."""
-        return self._facing(rescaled(boxes, self.original_size, (self.width, self.height)))
+        x1, y1, x2, y2 = self.region
+        boxes = boxes - np.array([x1, y1] * 2, np.float32) if x1 or y1 else boxes
+        return self._facing(rescaled(boxes, (x2 - x1, y2 - y1), (self.width, self.height)))
 
     def to_original(self, boxes: Floats) -> Floats:
         """Convert boxes from the scene's pixels to the original image's."""
-        return rescaled(self._facing(boxes), (self.width, self.height), self.original_size)
+        x1, y1, x2, y2 = self.region
+        boxes = rescaled(self._facing(boxes), (self.width, self.height), (x2 - x1, y2 - y1))
+        return boxes + np.array([x1, y1] * 2, np.float32) if x1 or y1 else boxes
 
     def _facing(self, boxes: Floats) -> Floats:
         return mirrored(boxes, self.width) if self.is_mirrored else boxes

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from cascadekit.arrays import Floats, Pixels
+from cascadekit.core.masks import Masks
 from cascadekit.images import read_image
 
 
@@ -44,6 +45,10 @@ class Example:
         truncated: Each object's flag.
         exif: Whether the boxes were drawn with the file's EXIF orientation applied.
         coco: What COCO's protocol needs, if the dataset is a COCO file.
+        weights: What each object counts for in training, from 0 to 1. None is 1 for all.
+        ignored: (M, 4) regions, such as crowds, in which training takes nothing for background.
+        masks: Each object's mask, if known. An empty one stands for none.
+        share: How often training draws this image, beside others.
     """
 
     id: str | int
@@ -55,6 +60,15 @@ class Example:
     truncated: tuple[bool, ...] = ()
     exif: bool = True
     coco: CocoAnnotations | None = None
+    weights: Floats | None = None
+    ignored: Floats = field(default_factory=lambda: np.empty((0, 4), np.float32))
+    masks: Masks | None = None
+    share: float = 1.0
+
+    @property
+    def trust(self) -> Floats:
+        """Each object's weight."""
+        return np.ones(len(self.boxes), np.float32) if self.weights is None else self.weights
 
     def image(self) -> Pixels:
         """Read the pixels."""

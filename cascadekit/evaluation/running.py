@@ -11,7 +11,8 @@ from numpy.typing import ArrayLike
 
 from cascadekit.arrays import Floats
 from cascadekit.boxes import as_boxes
-from cascadekit.core.cascade import Cascade, Proposals, check_top
+from cascadekit.core.cascade import Cascade, check_top
+from cascadekit.core.proposals import Proposals
 from cascadekit.datasets import Dataset
 from cascadekit.datasets.example import Example
 from cascadekit.errors import ConfigError, InputError

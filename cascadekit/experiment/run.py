@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Protocol
 
-from cascadekit.assembly.model_file import load, save
+from cascadekit.assembly.models import load, save
 from cascadekit.assembly.spec import build
 from cascadekit.configs.recipe import Recipe
 from cascadekit.core.cascade import Cascade

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from cascadekit.core.cascade import Proposals
+from cascadekit.core.proposals import Proposals
 from cascadekit.datasets.example import Example
 from cascadekit.errors import InputError
 from cascadekit.files import files_below, open_regular

@@ -10,7 +10,8 @@ import numba
 import numpy as np
 import PIL
 
-from cascadekit.assembly.model_file import fingerprint
+from cascadekit.assembly.models import fingerprint
+from cascadekit.assembly.settings import settings_of
 from cascadekit.assembly.spec import describe_cascade
 from cascadekit.formats.records import Run, Settings
 from cascadekit.runs.inputs import Inputs
@@ -20,8 +21,7 @@ from cascadekit.runs.worker import Worker
 def describe_run(worker: Worker, model: str, inputs: Inputs, shard: tuple[int, int]) -> Run:
     """Return what is stored with the results."""
     cascade = worker.cascade
-    given = {name: getattr(part, name) for _, _, part in cascade.components() for name in getattr(part, "settings", ())}
-    plain = json.loads(msgspec.json.encode(given, enc_hook=str))
+    plain = json.loads(msgspec.json.encode(settings_of(cascade), enc_hook=str))
     settings = Settings(
         fingerprint(cascade), cascade.seed, worker.top, worker.value_range, plain, version("cascadekit")
     )

@@ -1,5 +1,6 @@
 """Samples a layer's training rows and keeps them on disk, so that memory does not grow with the dataset."""
 
+import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -10,16 +11,17 @@ import safetensors.numpy
 
 from cascadekit.array_files import save_arrays
 from cascadekit.arrays import Floats, Indices
-from cascadekit.boxes import best_matches
+from cascadekit.boxes import best_matches, inside
 from cascadekit.core import contracts
 from cascadekit.core.cascade import Cascade
 from cascadekit.core.layer import Sampling
 from cascadekit.core.scene import Scene
-from cascadekit.core.windows import TRUTH, Windows
+from cascadekit.core.windows import SCORE, TRUTH, Windows
 from cascadekit.datasets.example import Example
 from cascadekit.ordering import best_first
 from cascadekit.training.data import Batch, TrainingImage
 
+FOUND = 0.5
 Job = tuple[Example, bool, Path]
 
 
@@ -45,9 +47,13 @@ def store_batch(cascade: Cascade, depth: int, job: Job) -> None:
     scene, truth, layer = image.scene(), image.boxes, cascade.layers[depth]
     pool = cascade.pools(scene, depth=depth)[-1]
     # Truth rows are always there, so that rankers that do and do not need them see the same columns.
-    windows = Windows.join([pool, Windows(truth, {TRUTH: np.ones(len(truth), np.float32)})])
+    marks = {TRUTH: 1, SCORE: pool.columns[SCORE].max(initial=-1e30)} if SCORE in pool.columns else {TRUTH: 1}
+    objects = Windows(truth, {name: np.full(len(truth), value, np.float32) for name, value in marks.items()})
+    windows = Windows.join([pool, objects])
     overlaps, owners = best_matches(windows.boxes, truth)
     rows, weights = _sample(overlaps[: len(pool)], layer.sampling, scene)
+    is_known = (overlaps[rows] >= FOUND) | ~inside(pool.boxes[rows], image.ignored)
+    rows, weights = rows[is_known], weights[is_known]
     rows = np.concatenate([rows, np.arange(len(pool), len(windows))])
     weights = np.concatenate([weights, np.ones(len(truth), np.float32)])
     boxes = windows.boxes[rows]
@@ -55,7 +61,8 @@ def store_batch(cascade: Cascade, depth: int, job: Job) -> None:
     columns = layer.columns(scene, windows)[rows] if len(rows) else np.empty((0, 0), np.float32)
     if layer.refiner is not None:
         save_arrays(windows.take(rows).columns, path.with_suffix(".columns"))
-    save_arrays(vars(Batch(boxes, columns, overlaps[rows], targets, weights, rows >= len(pool))), path)
+    trust = example.trust[owners[rows]] if len(truth) else np.ones(len(rows), np.float32)
+    save_arrays(vars(Batch(boxes, columns, overlaps[rows], targets, weights, rows >= len(pool), trust)), path)
 
 
 def store_moved_batch(cascade: Cascade, depth: int, job: Job) -> None:
@@ -73,7 +80,9 @@ def store_moved_batch(cascade: Cascade, depth: int, job: Job) -> None:
 def _sample(overlaps: Floats, sampling: Sampling, scene: Scene) -> tuple[Indices, Floats]:
     best = best_first(overlaps, sampling.best)
     others = np.delete(np.arange(len(overlaps)), best)
-    rest = scene.rng("training rows").choice(others, min(sampling.rest, len(others)), replace=False)
+    rest = scene.rng(f"training rows {zlib.crc32(overlaps.data)}").choice(
+        others, min(sampling.rest, len(others)), replace=False
+    )
     weights = np.repeat(np.array([1, len(others) / max(len(rest), 1)], np.float32), [len(best), len(rest)])
     return np.concatenate([best, rest]), weights
 

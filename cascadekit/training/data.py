@@ -1,17 +1,21 @@
 """What components are fitted on."""
 
+import hashlib
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 
 import numpy as np
 
 from cascadekit.arrays import Floats
-from cascadekit.boxes import as_boxes, clipped, mirrored, rescaled
+from cascadekit.boxes import clipped, mirrored, rescaled
 from cascadekit.core.cascade import Cascade
 from cascadekit.core.scene import Scene
 from cascadekit.datasets.example import Example
 from cascadekit.images import working_size
+
+HELD_BACK = 0.2
+MOST_HELD_BACK = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +34,15 @@ class TrainingImage:
     @property
     def boxes(self) -> Floats:
         """The objects, in the scene's pixels."""
-        boxes = clipped(rescaled(as_boxes(self.example.boxes), self.example.size, self.size), *self.size)
+        return self._placed(self.example.boxes)
+
+    @property
+    def ignored(self) -> Floats:
+        """The regions in which nothing is background, in the scene's pixels."""
+        return self._placed(self.example.ignored)
+
+    def _placed(self, boxes: Floats) -> Floats:
+        boxes = clipped(rescaled(boxes, self.example.size, self.size), *self.size)
         return mirrored(boxes, self.size[0]) if self.is_mirrored else boxes
 
     def scene(self) -> Scene:
@@ -66,6 +78,7 @@ class Batch:
         targets: (N, 4) box of that object, or the window itself.
         weights: How many of the image's windows each row stands for.
         is_truth: Flags rows that are the objects themselves, which only a ranker with `needs_truth` gets.
+        trust: The weight of each row's object, which is below 1 for a pseudo-label.
     """
 
     boxes: Floats
@@ -74,10 +87,15 @@ class Batch:
     targets: Floats
     weights: Floats
     is_truth: np.ndarray
+    trust: Floats = field(default_factory=lambda: np.empty(0, np.float32))
+
+    def __post_init__(self) -> None:
+        if not len(self.trust):
+            object.__setattr__(self, "trust", np.ones(len(self.boxes), np.float32))
 
     def take(self, rows: np.ndarray) -> "Batch":
         """Return some of the rows."""
-        return Batch(*(getattr(self, field.name)[rows] for field in fields(self)))
+        return Batch(*(getattr(self, column.name)[rows] for column in fields(self)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,3 +112,34 @@ class Batches:
 
     def __iter__(self) -> Iterator[Batch]:
         return (batch for batch in self.source if len(batch.boxes))
+
+
+def drawn(examples: Sequence[Example], count: int | None, seed: int | tuple[int, int]) -> list[Example]:
+    """Return so many of the examples, in their order. A smaller count gives a subset of a larger one."""
+    return [examples[row] for row in sorted(np.random.default_rng(seed).permutation(len(examples))[:count])]
+
+
+def held_back(
+    examples: Sequence[Example], seed: int, most: int = MOST_HELD_BACK
+) -> tuple[list[Example], list[Example]]:
+    """Split examples into those to fit on and a few with objects to check on, by choice labelled by people."""
+    with_objects = [example for example in examples if len(example.boxes)]
+    trusted = [example for example in with_objects if example.trust.max() == 1] or with_objects
+    unseen = drawn(trusted, min(round(HELD_BACK * len(trusted)), most), (seed, 1))
+    taken = set(map(id, unseen))
+    return [example for example in examples if id(example) not in taken], unseen
+
+
+def digest(values: Sequence[object]) -> str:
+    """Return a short hash of plain values and examples."""
+    hasher = hashlib.sha256()
+    for value in values:
+        if isinstance(value, Example):
+            file = value.path.stat() if value.path.exists() else None
+            facts = value.id, value.size, value.exif, value.share, file and (file.st_size, file.st_mtime_ns)
+            hasher.update(
+                repr(facts).encode() + value.boxes.tobytes() + value.trust.tobytes() + value.ignored.tobytes()
+            )
+        else:
+            hasher.update(repr(value).encode())
+    return hasher.hexdigest()[:20]

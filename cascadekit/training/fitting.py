@@ -1,27 +1,27 @@
-"""Fits a cascade: analyses, then sources, then each layer on what the earlier ones let through."""
+"""Trains a cascade, or fine-tunes a fitted one and checks that this helped."""
 
 import copy
-import hashlib
-import shutil
-from collections.abc import Callable, Sequence
+import logging
+from collections.abc import Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
-import safetensors.numpy
+import numpy as np
 
-from cascadekit.array_files import save_arrays
-from cascadekit.core import contracts
-from cascadekit.core.cascade import OPTIONS, Cascade
-from cascadekit.core.components import label, needs_fitting, origin, signature, state_of
+from cascadekit.core.cascade import Cascade
+from cascadekit.core.components import needs_fitting
 from cascadekit.datasets.example import Example
-from cascadekit.errors import InputError
-from cascadekit.parallel import map_images
-from cascadekit.training.batch_files import BatchFiles, Job, store_batch, store_moved_batch
-from cascadekit.training.data import Batches, TrainingImage, TrainingSet
+from cascadekit.errors import InputError, PluginError
+from cascadekit.evaluation import evaluate
+from cascadekit.training.calibration import calibrated
+from cascadekit.training.data import drawn, held_back
+from cascadekit.training.steps import Steps
+
+COUNTS = (100, 1000)
+
+logger = logging.getLogger("cascadekit")
 
 
 def train(
@@ -32,110 +32,77 @@ def train(
     mirror: bool = False,
     workspace: str | Path | None = None,
     refit: bool = True,
+    layer_images: int | None = None,
+    draw: int = 0,
 ) -> Cascade:
-    """Return a fitted copy of `cascade`.
+    """Return a fitted and calibrated copy of `cascade`.
+
+    A cascade that is fitted already is fine-tuned: its networks start from their weights, some images are held back,
+    and recall on those is logged before and after. If it has fallen, the weights stay as they were.
 
     Args:
         cascade: The cascade to fit. It is left as it is.
         examples: A dataset, or any annotated images.
         jobs: Worker processes.
         mirror: Train the layers on each image's mirror image too.
-        workspace: A folder for what is finished so far. The same training goes on from there after an interruption.
-            It is recognised by components, parameters and data, so empty it after editing a component's code.
-        refit: False keeps the state of components that are fitted already.
+        workspace: A folder for what is finished so far, from which the same training resumes.
+        refit: False keeps the state of fitted components, unless a new feature has changed their columns.
+        layer_images: Fit the layers on so many of the images only. Analyses and sources see them all.
+        draw: Another number draws other images for that.
+
+    >>> import cascadekit, tempfile
+    >>> from cascadekit.testing import sample_examples
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     fitted = train(cascadekit.from_config("paper"), sample_examples(folder, 2))
+    >>> fitted.layers[0].ranker.state["weights"].shape
+    (4,)
     """
-    cascade = copy.deepcopy(cascade)
+    cascade, examples = copy.deepcopy(cascade), list(examples)
+    has_objects = any(len(example.boxes) for example in examples)
+    learners = [part for _, _, part in cascade.components() if hasattr(part, "fit")]
+    if not has_objects and any(refit or needs_fitting(part) for part in learners):
+        raise InputError("there is nothing to train on: no image has an object")
+    if not has_objects:
+        return cascade
+    before = _runnable(cascade, examples[0]) if learners and not any(map(needs_fitting, learners)) else None
+    changed = [own != old for own, old in zip(cascade.layers, (before or cascade).layers, strict=True)]
+    if not (refit or any(changed)):
+        before = None
+    fitted_on, checked_on = held_back(examples, cascade.seed) if before else (examples, [])
+    layer_examples = drawn(fitted_on, layer_images, (cascade.seed, draw))
     with ExitStack() as stack:
         root = Path(stack.enter_context(TemporaryDirectory(prefix="cascadekit-")) if workspace is None else workspace)
-        _Training(cascade, list(examples), jobs, mirror, refit, root).run()
-    return cascade
+        Steps(cascade, fitted_on, layer_examples, jobs, mirror, [refit or flag for flag in changed], refit, root).run()
+    if before is not None and not _has_gained(before, cascade, checked_on, fitted_on, jobs):
+        if any(changed):
+            logger.warning("The new features lowered recall: the model that you started from is the better one.")
+        else:
+            logger.warning("Training lowered recall, so the model keeps the weights that it had. Try more images.")
+            cascade = before
+    return calibrated(cascade, [*layer_examples, *checked_on], jobs)
 
 
-@dataclass
-class _Training:
-    cascade: Cascade
-    examples: list[Example]
-    jobs: int
-    mirror: bool
-    refit: bool
-    root: Path
+def _runnable(cascade: Cascade, example: Example) -> Cascade | None:
+    """Return a copy of a fitted cascade without the features that were added since, if it runs then."""
+    cascade, pixels = copy.deepcopy(cascade), example.image()
+    scene = cascade.scene(pixels, id=example.id)
+    windows = cascade.pools(scene, depth=0)[-1]
+    for layer in cascade.layers:
+        while True:
+            try:
+                windows = layer.apply(scene, windows)
+                break
+            except (InputError, PluginError):
+                if len(layer.features) < 2:
+                    return None
+                layer.features = layer.features[:-1]
+    return replace(cascade)
 
-    def run(self) -> None:
-        learners = [component for _, _, component in self.cascade.components() if self._learns(component)]
-        if learners and not any(len(example.boxes) for example in self.examples):
-            raise InputError("there is nothing to train on: no image has an object")
-        # Each step's folder is named after all that came before it, so a changed step and its successors start anew.
-        self.history = hashlib.sha256(repr([getattr(self.cascade, name) for name in OPTIONS]).encode())
-        for example in self.examples:
-            file = example.path.stat() if example.path.exists() else None
-            stamp = file and (file.st_size, file.st_mtime_ns)
-            self.history.update(
-                repr((example.id, example.size, example.exif, stamp)).encode() + example.boxes.tobytes()
-            )
-        images = [TrainingImage(example, self.cascade) for example in self.examples]
-        for _, kind, component in self.cascade.components():
-            if kind in ("analysis", "source"):
-                self._fit(kind, component, lambda folder: TrainingSet(images, self.cascade.seed, folder, self.jobs))
-        for depth in range(len(self.cascade.layers)):
-            self._fit_layer(depth)
 
-    def _fit_layer(self, depth: int) -> None:
-        layer, seed = self.cascade.layers[depth], self.cascade.seed
-        for feature in layer.features:
-            self._note(feature)
-        self.history.update(repr((layer.sampling, self.mirror, layer.refiner is None)).encode())
-        rows = self._folder()
-
-        def for_refiner(_: Path) -> Batches:
-            return Batches(BatchFiles(self._stored(store_batch, depth, rows, ".batch")), seed)
-
-        def for_ranker(folder: Path) -> Batches:
-            paths = self._stored(store_batch, depth, rows, ".batch")
-            if layer.refiner is not None:
-                paths = self._stored(store_moved_batch, depth, rows, f".moved-{folder.name}")
-            return Batches(BatchFiles(paths, getattr(layer.ranker, "needs_truth", False)), seed)
-
-        self._fit("refiner", layer.refiner, for_refiner)
-        self._fit("ranker", layer.ranker, for_ranker)
-        shutil.rmtree(rows)
-        for selector in layer.selectors:
-            self._note(selector)
-        self.history.update(repr(layer.budget).encode())
-
-    def _stored(self, store: Callable[[Cascade, int, Job], None], depth: int, folder: Path, suffix: str) -> list[Path]:
-        views = [(example, flip) for flip in (False, True)[: 1 + self.mirror] for example in self.examples]
-        jobs = [(example, flip, folder / f"{index}{suffix}") for index, (example, flip) in enumerate(views)]
-        missing = [job for job in jobs if not job[2].exists()]
-        for _ in map_images(partial(store, self.cascade, depth), missing, self.jobs, f"Layer {depth + 1}"):
-            pass
-        return [path for _, _, path in jobs]
-
-    def _fit(self, kind: str, component: Any, data: Callable[[Path], TrainingSet | Batches]) -> None:
-        if component is None:
-            return
-        self._note(component)
-        if self._learns(component):
-            folder = self._folder()
-            finished = folder.with_suffix(".state")
-            if finished.exists():
-                component.state = safetensors.numpy.load_file(finished)
-            else:
-                contracts.fit(kind, component, data(folder))
-                if state := state_of(component):  # one that keeps its results elsewhere must be fitted again
-                    save_arrays(state, finished, durable=True)
-            shutil.rmtree(folder)
-        for name, array in sorted(state_of(component).items()):
-            self.history.update(name.encode() + array.tobytes())
-
-    def _learns(self, component: Any) -> bool:
-        return hasattr(component, "fit") if self.refit else needs_fitting(component)
-
-    def _note(self, component: Any) -> None:
-        defined = origin(component)
-        values = {name: getattr(component, name, None) for name in signature(defined)}
-        self.history.update(repr((defined.__module__, label(component), values)).encode())
-
-    def _folder(self) -> Path:
-        folder = self.root / self.history.hexdigest()[:20]
-        folder.mkdir(parents=True, exist_ok=True)
-        return folder
+def _has_gained(before: Cascade, after: Cascade, unseen: list[Example], seen: list[Example], jobs: int) -> bool:
+    evaluations = [evaluate(cascade, unseen or seen, jobs) for cascade in (before, after)]
+    old, new = np.array([[evaluation.average_recall(count) for count in COUNTS] for evaluation in evaluations])
+    which = f"{len(unseen)} held-back images" if unseen else "the training images, as too few to hold any back"
+    # A warning, because only those reach a program that has not set up logging.
+    logger.warning("AR@100 / AR@1000 on %s: %.3f / %.3f before, %.3f / %.3f after", which, *old, *new)
+    return bool(new.sum() >= old.sum())

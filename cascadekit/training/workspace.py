@@ -1,7 +1,7 @@
 """Guards the model file that a training will write, and keeps the unfinished work beside it."""
 
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
@@ -13,9 +13,9 @@ SUFFIX = ".cascadekit-training"
 
 
 @contextmanager
-def workspace_for(model: Path, dataset: Path, *, overwrite: bool) -> Iterator[Path]:
+def workspace_for(model: Path, datasets: Sequence[Path], *, overwrite: bool) -> Iterator[Path]:
     """Check that `model` may be written, and give a folder that lasts until the block succeeds."""
-    _check(model, dataset, overwrite)
+    _check(model, datasets, overwrite)
     folder = model.with_name(model.name + SUFFIX)
     try:
         folder.mkdir(exist_ok=True)
@@ -30,14 +30,14 @@ def workspace_for(model: Path, dataset: Path, *, overwrite: bool) -> Iterator[Pa
             yield folder
         except BaseException as error:
             if any(path.is_file() and path.name != "lock" for path in folder.rglob("*")):
-                error.add_note("the same command goes on from here")
+                error.add_note("the same command resumes from here")
             else:
                 shutil.rmtree(folder, ignore_errors=True)
             raise
     shutil.rmtree(folder)
 
 
-def _check(model: Path, dataset: Path, overwrite: bool) -> None:
+def _check(model: Path, datasets: Sequence[Path], overwrite: bool) -> None:
     if model.is_dir():
         raise InputError(f"{model} is a folder: name the model file to write")
     if not model.parent.is_dir():
@@ -46,5 +46,5 @@ def _check(model: Path, dataset: Path, overwrite: bool) -> None:
         return
     if not overwrite:
         raise InputError(f"{model} exists: pass --overwrite to replace it")
-    if model.resolve().is_relative_to(dataset.resolve()) and model.suffix != ".safetensors":
+    if any(model.resolve().is_relative_to(path.resolve()) for path in datasets) and model.suffix != ".safetensors":
         raise InputError(f"{model} belongs to the dataset, so --overwrite does not replace it")

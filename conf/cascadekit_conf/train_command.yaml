@@ -20,3 +20,7 @@ train:
   classes: null # only objects of these classes, and only images that have one [all]
   difficult: null # count difficult objects [true]
   truncated: null # count truncated objects [true]
+  refit: null # train fitted parts further [true, unless parts were added to --from's model or replaced]
+  shares: null # how often each dataset, then each unlabelled folder, is drawn [by its size]
+  unlabelled: null # folders of images for the teachers to label [none]
+  teachers: null # by any name: {model: sam} or {proposals: [FILE]}, with confidence, weight, labelled, settings [none]

@@ -1,13 +1,14 @@
-import json
-
+import msgspec
 import numpy as np
 import pytest
 import safetensors.numpy
 
 from cascadekit import (
+    Cascade,
     CascadekitError,
     ConfigError,
     InputError,
+    Layer,
     NotFittedError,
     PluginError,
     installed,
@@ -15,8 +16,10 @@ from cascadekit import (
     save,
     train,
 )
-from cascadekit.assembly.model_file import fingerprint
+from cascadekit.assembly import model_file
+from cascadekit.assembly.models import fingerprint
 from cascadekit.testing import sample_examples, sample_images
+from cascadekit_plugins.sources.file import ProposalsFile
 from tests.toys import toy_cascade, toys_registered
 
 WEIGHTS = "layers/0/ranker:weights"
@@ -36,11 +39,11 @@ def path(fitted, tmp_path):
 
 
 def edit(path, change):
-    arrays = safetensors.numpy.load_file(path)
-    with safetensors.safe_open(path, "numpy") as file:
-        manifest = json.loads(file.metadata()["cascadekit"])
-    change(manifest, arrays)
-    path.write_bytes(safetensors.numpy.save(arrays, {"cascadekit": json.dumps(manifest)}))
+    """Change a file as a stranger could, checksum and all."""
+    manifest, arrays = model_file.read(path)
+    plain = msgspec.to_builtins(manifest)
+    change(plain, arrays)
+    path.write_bytes(model_file.encode(model_file.Manifest(**plain), arrays))
 
 
 def vividness(manifest):
@@ -79,6 +82,8 @@ def test_settings_come_from_the_caller_and_are_never_saved(path):
         (lambda manifest, arrays: vividness(manifest).update(power="${oc.env:HOME}"), "bad value"),
         (lambda manifest, arrays: vividness(manifest).update(name="os.getcwd"), "unknown feature"),
         (lambda manifest, arrays: vividness(manifest).update(device="cuda"), "only the caller"),
+        (lambda manifest, arrays: manifest["cascade"].update(sources=[{"name": "model", "model": "fast"}]), "another"),
+        (lambda manifest, arrays: manifest.update(curves={"calibration": {"knots": [0], "values": [7]}}), "0 to 1"),
         (lambda manifest, arrays: arrays.pop(WEIGHTS), "no arrays for LeastSquares"),
         (lambda manifest, arrays: arrays.update({WEIGHTS: np.float32([np.nan, 1])}), "finite"),
         (lambda manifest, arrays: arrays.update({WEIGHTS: np.float32([1])}), "needs its array"),
@@ -101,7 +106,7 @@ def test_damaged_bytes_give_errors_and_nothing_worse(path):
             load(path)
         except CascadekitError:
             refused += 1
-    assert refused > 200
+    assert refused > 280
 
 
 def test_other_files_and_names_are_refused(tmp_path):
@@ -116,3 +121,26 @@ def test_a_model_from_a_notebook_says_what_to_register(path):
     installed.cache_clear()
     with pytest.raises(PluginError, match=r"needs the analysis 'toy-saturation' from the program that saved it"):
         load(path)
+
+
+def test_a_zeroed_block_is_noticed(path):
+    path.write_bytes(path.read_bytes()[:-4] + bytes(4))
+    with pytest.raises(InputError, match="checksum"):
+        load(path)
+
+
+def test_a_model_among_the_sources_is_saved_inside(fitted, path):
+    outer = Cascade([fitted], [Layer(budget=5)])
+    save(outer, path)
+    loaded = load(path, device="cuda")
+    np.testing.assert_array_equal(loaded.propose(IMAGE).boxes, fitted.propose(IMAGE, 5).boxes)
+    assert loaded.sources[0].cascade.calibration == fitted.calibration
+    assert loaded.sources[0].cascade.layers[1].features[0].device == "cuda"
+
+
+def test_two_files_each_need_their_own_path(tmp_path):
+    save(Cascade([ProposalsFile("a.json"), ProposalsFile("b.json")], [Layer()]), tmp_path / "model")
+    with pytest.raises(ConfigError, match="set sources/0/path and sources/1/path"):
+        load(tmp_path / "model", path="a.json")
+    loaded = load(tmp_path / "model", **{"sources/0/path": "a.json", "sources/1/path": "b.json"})
+    assert [source.path for source in loaded.sources] == ["a.json", "b.json"]

@@ -32,7 +32,7 @@ def test_a_program_replaces_its_own_names_but_not_a_plugins():
     [
         ("rankers", Sum, "unknown kind"),
         ("ranker", Sum(), "as a class"),
-        ("source", area, "as a class"),
+        ("selector", area, "as a class"),
         ("ranker", make_dataclass("Named", ["name"]), "parameter 'name'"),
     ],
 )

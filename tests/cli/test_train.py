@@ -16,7 +16,7 @@ pytest_plugins = ["tests.tiny_voc"]
 def train(tiny_data, own_configs):
     def run(out, *more, dataset=tiny_data / "voc2007"):
         arguments = [dataset, "cascade=small", "--split", "train", "--out", out, "--config-dir", own_configs, *more]
-        return main(["train", *map(str, arguments)])
+        return main(["train", "--jobs=1", *map(str, arguments)])
 
     return run
 
@@ -77,9 +77,9 @@ def test_it_goes_on_after_an_interruption(train, tmp_path, monkeypatch, capsys):
 
     monkeypatch.setattr(Example, "image", interrupted_at_the_sixth)
     assert train(tmp_path / "resumed") == 130
-    assert "goes on" in capsys.readouterr().err
+    assert "resumes" in capsys.readouterr().err
     assert not (tmp_path / "resumed").exists()
     assert train(tmp_path / "resumed") == 0
-    assert len(read) == 8 + 1
+    assert len(read) == 8 + 1 + 8 + 2  # the rest to calibrate, and to see whether the sources rank
     assert (tmp_path / "resumed").read_bytes() == (tmp_path / "whole").read_bytes()
     assert not list(tmp_path.glob("*-training"))

@@ -27,7 +27,7 @@ def names(components):
 
 @pytest.mark.parametrize(("group", "name"), CONFIGS)
 def test_every_shipped_config_composes_and_builds(group, name):
-    required = ["source.file.path=boxes.json"] if (group, name) == ("source", "file") else []
+    required = [f"source.{name}.path=a.file"] if group == "source" and name in ("file", "detector") else []
     config = compose("experiment_command", [f"{group}={name}", *required])
     read_recipe(config, signature(Settings)).cascade()
     if study := Settings.of(config).study:

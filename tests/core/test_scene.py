@@ -30,13 +30,13 @@ def test_named_analyses_come_from_the_cascade(photo):
 
 def test_random_numbers_depend_on_pixels_seed_and_purpose_alone(photo):
     draw = Scene(photo).rng("a").random()
-    assert Scene(np.asfortranarray(photo), id="other").rng("a").random() == draw
-    others = [Scene(photo[::-1]).rng("a"), Scene(photo, seed=1).rng("a"), Scene(photo).rng("b")]
+    assert Scene(photo ^ 1, id="other").rng("a").random() == draw
+    others = [Scene(photo[1:]).rng("a"), Scene(photo, seed=1).rng("a"), Scene(photo).rng("b")]
     assert draw not in [rng.random() for rng in others]
 
 
 @pytest.mark.parametrize(("is_mirrored", "expected"), [(False, [2, 4, 6, 8]), (True, [14, 4, 18, 8])])
 def test_boxes_convert_between_the_original_and_the_scene(is_mirrored, expected):
-    scene = Scene(np.zeros((10, 20, 3), np.uint8), original_size=(40, 20), is_mirrored=is_mirrored)
+    scene = Scene(np.zeros((10, 20, 3), np.uint8), original=np.zeros((20, 40, 3), np.uint8), is_mirrored=is_mirrored)
     assert scene.from_original(as_boxes([4, 8, 12, 16])).tolist() == [expected]
     assert scene.to_original(as_boxes(expected)).tolist() == [[4, 8, 12, 16]]

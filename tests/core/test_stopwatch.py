@@ -1,6 +1,6 @@
 from types import SimpleNamespace
 
-from cascadekit import stopwatch
+from cascadekit.core import stopwatch
 
 
 def test_nested_time_counts_once(monkeypatch):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import cascadekit
-from cascadekit.assembly.model_file import model_path
+from cascadekit.assembly.models import model_path
 from cascadekit.datasets import read_dataset
 from cascadekit_plugins.sources.prior import BINS
 

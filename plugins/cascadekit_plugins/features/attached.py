@@ -5,7 +5,7 @@ from typing import Annotated
 
 import numpy as np
 
-from cascadekit import Component, ConfigError, Floats, Indices, Limits, Scene, Windows
+from cascadekit import Component, Floats, Limits, Scene, Windows
 
 
 @dataclass(frozen=True)
@@ -19,19 +19,4 @@ class Attached(Component):
     names: Annotated[tuple[str, ...], Limits(min_length=1)] = ("score",)
 
     def compute(self, scene: Scene, windows: Windows) -> Floats:
-        return np.column_stack([column(windows, name) for name in self.names])
-
-
-def column(windows: Windows, name: str) -> Floats:
-    """Return one of the windows' columns."""
-    if name not in windows.columns:
-        raise ConfigError(f"the windows have no column {name!r}; they have: {', '.join(windows.columns) or 'none'}")
-    return windows.columns[name]
-
-
-def rows_without(windows: Windows, name: str | None) -> Indices:
-    """Return the rows that hold zero in a column, which are those from other sources; all rows for None."""
-    if name is None:
-        return np.arange(len(windows))
-    values = column(windows, name)
-    return np.flatnonzero(values == 0 if values.ndim == 1 else ~values.any(axis=1))
+        return np.column_stack([windows.column(name) for name in self.names])

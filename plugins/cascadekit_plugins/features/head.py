@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 from cascadekit import Component, Floats, Scene, Windows
 from cascadekit_plugins.analyses.network import network_view
-from cascadekit_plugins.features.attached import rows_without
 
 
 @dataclass(frozen=True)
@@ -23,4 +22,4 @@ class Head(Component):
     skip: str | None = None
 
     def compute(self, scene: Scene, windows: Windows) -> Floats:
-        return network_view(scene, self.network).judge(windows.boxes, rows_without(windows, self.skip))
+        return network_view(scene, self.network).judge(windows.boxes, windows.rows_without(self.skip))

@@ -6,7 +6,6 @@ from typing import Annotated
 import numpy as np
 
 from cascadekit import Batch, Batches, Floats, Limits, Scene, Windows
-from cascadekit_plugins.features.attached import rows_without
 from cascadekit_plugins.networks.perceptron import Lesson, Perceptron
 from cascadekit_plugins.networks.shifts import LEAST_OVERLAP, shifted, shifts_between
 
@@ -29,7 +28,7 @@ class MlpRefiner(Perceptron):
         self.learn(batches, _lesson, "placing")
 
     def refine(self, scene: Scene, windows: Windows, columns: Floats) -> Windows:
-        rows = rows_without(windows, self.skip)
+        rows = windows.rows_without(self.skip)
         shifts, log_errors = np.hsplit(self.predict(columns.take(rows, axis=0), "placing"), 2)
         if self.scatter:
             noise = scene.rng("scatter").standard_normal(shifts.shape, np.float32)

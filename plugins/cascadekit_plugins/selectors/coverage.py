@@ -10,13 +10,13 @@ from numpy.typing import NDArray
 from cascadekit import Component, Floats, Indices, Limits, Scene, Windows, kernel
 from cascadekit.boxes import areas
 from cascadekit.ordering import best_first
-from cascadekit_plugins.features.attached import column
 from cascadekit_plugins.kernels.lanes import LANES, aligned, filled, greater, lesser, load, store, total
 
 # The guesses are stored in blocks of LANES, with a plane for each of their values.
 PLANES = 7
 LEFT, TOP, RIGHT, BOTTOM, SIZE, CHANCE, COVERED = (plane * LANES for plane in range(PLANES))
 BLOCK = PLANES * LANES
+LARGEST = 1e38
 LAST_ROW = 2**32 - 1
 
 
@@ -26,7 +26,7 @@ class Coverage(Component):
 
     The next window is always the one that most raises the expected average recall over all the guesses. So a box
     that many guesses agree on comes early, and near copies of it come when nothing better is left. One ordering
-    serves every budget. The scores returned are those gains.
+    serves every budget. The scores returned are those gains, which can be compared between images and tiles.
 
     Attributes:
         sharpness: Multiplies the scores. More trusts the ranker, and less spreads the windows out.
@@ -42,22 +42,25 @@ class Coverage(Component):
     favour: dict[str, Annotated[float, Limits(ge=-100, le=100)]] = field(default_factory=dict)
 
     def select(self, scene: Scene, windows: Windows, scores: Floats, budget: int) -> tuple[Indices, Floats]:
+        exact = scores.astype(np.float64)  # in which no sum of weighted float32 columns overflows
         for name, weight in self.favour.items():
-            scores = scores + np.float32(weight) * column(windows, name).reshape(len(scores))
-        rows = best_first(scores, self.pool)
+            exact += np.float64(weight) * windows.column(name).reshape(len(scores))
+        exact = np.clip(exact, -LARGEST, LARGEST)
+        rows = best_first(exact.astype(np.float32), self.pool)
         # In order of area, the windows that can overlap one enough are a short stretch.
         rows = rows[best_first(-areas(windows.boxes)[rows])]
         boxes = windows.boxes.take(rows, axis=0)
         sizes = areas(boxes)
         starts = np.searchsorted(sizes, sizes * np.float32(self.least_overlap)) // LANES
         stops = -(-np.searchsorted(sizes, sizes / np.float32(self.least_overlap), "right") // LANES)
-        chances = np.exp(np.maximum(self.sharpness * (scores[rows] - scores.max(initial=-np.inf)), -30))
+        best = exact.max(initial=-LARGEST)
+        chances = np.exp(np.maximum(self.sharpness * (exact[rows] - best), -30))
         planes = np.zeros((PLANES, math.ceil(len(rows) / LANES) * LANES), np.float32)
         planes[:, : len(rows)] = *boxes.T, sizes, chances, np.full_like(sizes, self.least_overlap)
         guesses = aligned((planes.shape[1] // LANES, PLANES, LANES))
         guesses[...] = planes.reshape(PLANES, -1, LANES).transpose(1, 0, 2)
         chosen, gains = _cover(guesses.ravel(), starts, stops, budget)
-        return rows[chosen], gains
+        return rows[chosen], gains * np.float32(np.exp(np.clip(self.sharpness * best, -40, 60)))
 
 
 @kernel

@@ -9,7 +9,7 @@ SCENE = Scene(np.zeros((100, 100, 3), np.uint8))
 
 
 def slow_coverage(boxes, scores, selector, budget):
-    table, chances = overlaps(boxes, boxes), np.exp(selector.sharpness * (scores - scores.max()))
+    table, chances = overlaps(boxes, boxes), np.exp(selector.sharpness * scores)
     covered, chosen, gains = np.full(len(boxes), selector.least_overlap), [], []
     for _ in range(budget):
         gain = np.maximum(table - covered, 0) @ chances
@@ -48,3 +48,11 @@ def test_a_favoured_column_raises_its_windows():
     windows = Windows(np.array([[0, 0, 9, 9], [20, 20, 29, 29]], np.float32), {"votes": np.array([0, 1], np.float32)})
     rows, _ = Coverage(favour={"votes": 2}).select(SCENE, windows, np.array([1, 0], np.float32), 2)
     assert rows.tolist() == [1, 0]
+
+
+def test_extreme_weights_give_a_finite_order():
+    boxes = np.array([[index, 0, index + 1, 1] for index in range(4)], np.float32)
+    windows = Windows(boxes, {"votes": np.float32([3e38, -3e38, 1, 2e38])})
+    rows, gains = Coverage(sharpness=100, favour={"votes": 100}).select(SCENE, windows, np.float32([0, 1, 2, -3e38]), 4)
+    assert rows[0] == 0
+    assert np.isfinite(gains).all()

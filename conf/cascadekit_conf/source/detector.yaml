@@ -1,0 +1,2 @@
+detector:
+  path: ???
