@@ -129,7 +129,7 @@ def test_a_sweep_computes_a_feature_once_until_its_helper_is_edited(arguments, t
     assert sweep("workers", "ranker=rr", "selector=greedy", "--jobs", "2") == (0, model)
     (tmp_path / "idea_helper.py").write_text("CHANNEL = 2")
     calls, edited = sweep("edited", "ranker=rr", "selector=greedy")
-    assert calls == 8 + 4
+    assert calls == 8 + 8 + 4
     assert edited != model
 
 
