@@ -16,7 +16,7 @@ from cascadekit.errors import CascadekitError
 
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OPENCV_FOR_THREADS_NUM")
 INTERRUPTED = 130
-HELPERS = ("dataset_options", "diagnostics", "options")  # modules here that are not commands
+HELPERS = ("dataset_options", "diagnostics", "options", "run_options")  # modules here that are not commands
 
 
 def program() -> int:

@@ -1,64 +1,22 @@
-"""Find boxes in images, folders of images or a dataset.
+"""Rank many boxes that may hold an object, for a detector or another later stage.
 
-With --out, an interrupted run goes on where it stopped when the same command is given again.
+With --out, the same command resumes an interrupted run.
 """
 
 import argparse
-from contextlib import nullcontext
-from pathlib import Path
 
-from cascadekit.cli import dataset_options, options
+from cascadekit.cli import options, run_options
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("paths", nargs="+", type=Path, metavar="PATH", help="images and folders, or one dataset")
-    options.add_model_arguments(parser)
     parser.add_argument(
         "--top", type=options.positive, default=1000, metavar="N", help="boxes an image (default: 1000)"
     )
-    parser.add_argument(
-        "--range",
-        dest="value_range",
-        nargs=2,
-        type=float,
-        metavar=("BLACK", "WHITE"),
-        help="the span of 16-bit and float images (default: the bits that each uses, and 0 to 1)",
-    )
-    output = options.add_output_arguments(parser)
-    output.add_argument("--draw", type=Path, metavar="DIR", help="save a picture of each image's best boxes")
+    output = run_options.add_arguments(parser)
     output.add_argument("--draw-top", type=options.positive, default=10, metavar="N", help="boxes drawn (default: 10)")
-    dataset_options.add_layout_arguments(parser)
-    large = parser.add_argument_group("large runs")
-    options.add_jobs_argument(large)
-    large.add_argument("--dask", metavar="ADDRESS", help="use all the workers of this Dask scheduler")
-    large.add_argument("--shard", type=_shard, default=(1, 1), metavar="K/N", help="do part K of N, counted from 1")
-    large.add_argument("--restart", action="store_true", help="discard an unfinished run for this output")
 
 
 def run(args: argparse.Namespace) -> int:
-    from cascadekit.assembly.models import DEFAULT_MODEL, model_path
     from cascadekit.runs import propose_files
-    from cascadekit.runs.cluster import on_dask
 
-    cascade, model = options.model_from(args), args.model or DEFAULT_MODEL
-    names = ("format", "top", "split", "images", "value_range", "draw", "draw_top", "shard", "overwrite", "restart")
-    with on_dask(args.dask) if args.dask else nullcontext():
-        report = propose_files(
-            cascade,
-            args.paths,
-            args.out,
-            exif=dataset_options.exif_from(args),
-            jobs=-1 if args.dask else args.jobs,
-            fork=not args.dask and not args.settings,  # a setting may choose a GPU, which a copy cannot use
-            model_name=Path(model).name,
-            protected=[model_path(model)],
-            **{name: getattr(args, name) for name in names},
-        )
-    return options.exit_status(report)
-
-
-def _shard(text: str) -> tuple[int, int]:
-    part, separator, count = text.partition("/")
-    if not separator:
-        raise argparse.ArgumentTypeError(f"must be K/N, such as 1/8, not {text!r}")
-    return options.positive(part), options.positive(count)
+    return run_options.run(propose_files, args, top=args.top, draw_top=args.draw_top)

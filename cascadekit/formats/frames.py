@@ -1,23 +1,38 @@
 """Checksummed frames of JSON and raw bytes, of which native files and journals consist."""
 
 import json
+import math
 import os
 import struct
 import zlib
 from pathlib import Path
-from typing import BinaryIO, TypeVar
+from typing import Any, BinaryIO, TypeVar
 
 import msgspec
 import numpy as np
 
 from cascadekit.errors import InputError
 from cascadekit.files import open_regular
-from cascadekit.formats.records import Entry, Record
+from cascadekit.formats import rle
+from cascadekit.formats.records import MASKS, Count, Entry, Record
 
 T = TypeVar("T")
 
 PREFIX = struct.Struct("<III")  # the lengths of the text and of the data, and the CRC-32 of both
-BYTES_PER_BOX = 20
+
+
+class _Stored(Entry):
+    """An entry, and what follows its boxes and scores.
+
+    Attributes:
+        columns: The shape of a row of each float32 column, or None for one that repeats the scores.
+        masks: The number of bytes that the masks take at the end: COCO's RLE, a line each.
+        stamp: In a journal, what shows whether the image has changed.
+    """
+
+    columns: dict[str, tuple[Count, ...] | None] = {}  # noqa: RUF012 (msgspec copies it)
+    masks: Count | None = None
+    stamp: Any = None
 
 
 def frame(description: object, data: bytes = b"") -> bytes:
@@ -42,18 +57,57 @@ def read_frame(file: BinaryIO, kind: type[T]) -> tuple[T, bytes]:
         raise InputError(f"{file.name} is damaged at byte {start}: {error}") from error
 
 
-def data_of(record: Record) -> bytes:
-    """Return a record's boxes, then its scores, as little-endian float32."""
-    return record.boxes.astype("<f4").tobytes() + record.scores.astype("<f4").tobytes()
+def record_frame(record: Record, stamp: object = None) -> bytes:
+    """Return an image's frame."""
+    stored, arrays, lines = _Stored(**msgspec.structs.asdict(record.entry), stamp=stamp), [], b""
+    for name, column in sorted(record.columns.items()):
+        if name == MASKS:
+            lines = "\n".join(map(rle.compressed, column.runs)).encode()
+            stored.masks = len(lines)
+        elif np.array_equal(column, record.scores):
+            stored.columns[name] = None
+        else:
+            stored.columns[name] = column.shape[1:]
+            arrays.append(column)
+    numbers = b"".join(array.astype("<f4").tobytes() for array in (record.boxes, record.scores, *arrays))
+    return frame(stored, numbers + lines)
+
+
+def read_entry(file: BinaryIO) -> tuple[Entry, Any]:
+    """Return the entry and the stamp of the next image's frame."""
+    stored = read_frame(file, _Stored)[0]
+    return _entry_of(stored), stored.stamp
 
 
 def record_at(path: Path, offset: int) -> Record:
     """Read the record whose frame starts at a known place."""
     with open_regular(path) as file:
         file.seek(offset)
-        entry, data = read_frame(file, Entry)
-    count, rest = divmod(len(data), BYTES_PER_BOX)
-    values = np.frombuffer(data, "<f4", 5 * count).astype(np.float32)
-    if rest or not np.isfinite(values).all():
-        raise InputError(f"{path} is damaged at byte {offset}: the boxes are not rows of finite numbers")
-    return Record(entry, values[: 4 * count].reshape(-1, 4), values[4 * count :])
+        stored, data = read_frame(file, _Stored)
+    try:
+        return _unpacked(stored, data)
+    except ValueError as error:
+        raise InputError(f"{path} is damaged at byte {offset}: {error}") from error
+
+
+def _entry_of(stored: _Stored) -> Entry:
+    return Entry(*(getattr(stored, name) for name in Entry.__struct_fields__))
+
+
+def _unpacked(stored: _Stored, data: bytes) -> Record:
+    shapes = [(4,), (), *(shape for shape in stored.columns.values() if shape is not None)]
+    widths, end = [math.prod(shape) for shape in shapes], len(data) - (stored.masks or 0)
+    values = np.frombuffer(data[:end], "<f4").astype(np.float32)
+    count, rest = divmod(len(values), sum(widths))
+    if rest or end < 0 or MASKS in stored.columns or not np.isfinite(values).all():
+        raise ValueError("the boxes are not rows of finite numbers")
+    parts = np.split(values, count * np.cumsum(widths[:-1]))
+    boxes, scores, *arrays = (part.reshape(count, *shape) for part, shape in zip(parts, shapes, strict=True))
+    columns: dict[str, Any] = {name: scores if own is None else arrays.pop(0) for name, own in stored.columns.items()}
+    if stored.masks is not None:
+        from cascadekit.core.masks import Masks
+
+        columns[MASKS] = Masks(map(rle.expanded, data[end:].splitlines()), stored.size)
+        if len(columns[MASKS]) != count:
+            raise ValueError("there is not a mask for each box")
+    return Record(_entry_of(stored), boxes, scores, columns)

@@ -10,12 +10,12 @@ import msgspec
 
 from cascadekit.errors import InputError
 from cascadekit.files import open_regular
-from cascadekit.formats.frames import data_of, frame, read_frame, record_at
+from cascadekit.formats.frames import frame, read_entry, read_frame, record_at, record_frame
 from cascadekit.formats.records import Entry, Key, Results, Run
 from cascadekit.formats.table import Table
 
 SIGNATURE = b"\x89cascadekit proposals\r\n"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # 1 had no columns or masks
 
 
 class _Header(msgspec.Struct):
@@ -40,7 +40,7 @@ class NativeFile:
             entries, offsets = [], []
             for _ in range(run.shard[0] - 1, run.image_count, run.shard[1]):
                 offsets.append(file.tell())
-                entries.append(read_frame(file, Entry)[0])
+                entries.append(read_entry(file)[0])
             if file.read(1):
                 raise InputError(f"{path} goes on after its last image; to join files, use `cascadekit merge`")
         return cls(path, run, entries, offsets)
@@ -50,7 +50,7 @@ def write(results: Results, keys: Sequence[Key], file: BinaryIO) -> None:
     """Write a native file."""
     file.write(SIGNATURE + frame(_Header(FORMAT_VERSION, results.run)))
     for record in results.records():
-        file.write(frame(record.entry, data_of(record)))
+        file.write(record_frame(record))
 
 
 def read(path: Path) -> Table:
@@ -58,9 +58,7 @@ def read(path: Path) -> Table:
     source, table = NativeFile.scan(path), Table()
     for offset in source.offsets:
         record = record_at(path, offset)
-        key = str(record.entry.name.id)
-        table.add(key, record.boxes, record.scores)
-        table.rows[key] = table.rows[key]._replace(entry=record.entry)
+        table.add(record.entry.name.id, record.boxes, record.scores, columns=record.columns, entry=record.entry)
     return table
 
 
@@ -74,7 +72,7 @@ def _read_header(file: BinaryIO) -> Run:
     if file.read(len(SIGNATURE)) != SIGNATURE:
         raise InputError(f"{file.name} is not a native proposals file")
     header, _ = read_frame(file, _Header)
-    if header.format != FORMAT_VERSION:
+    if not 1 <= header.format <= FORMAT_VERSION:
         raise InputError(f"{file.name} has format version {header.format}, not {FORMAT_VERSION}: upgrade cascadekit")
     try:
         run = msgspec.convert(header.run, Run)

@@ -1,8 +1,9 @@
 """Reads a proposals file of any format."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -16,13 +17,26 @@ from cascadekit.formats import native, pickles
 from cascadekit.formats.catalog import FORMATS, SUFFIXES, format_named
 from cascadekit.formats.isolation import read_isolated
 from cascadekit.formats.matching import likely_ids, matched
+from cascadekit.formats.records import MASKS
 from cascadekit.formats.table import Ranked
+from cascadekit.formats.turning import turned
 from cascadekit.images.files import read_header
-from cascadekit.images.orientation import reoriented
 
 READ_HERE = ("coco", "csv", "native")
 STARTS = {native.SIGNATURE: "native", b"MATLAB": "fast-rcnn", b"[": "coco"}
 FOLDER_ENDINGS = {".npy": "detreg", "_boxes.mat": "fast-rcnn-demo", ".mat": "fast-rcnn-ijcv", ".pkl": "soco"}
+
+
+class ProposalsByImage(dict[str, Proposals]):
+    """A file's proposals by `str(id)`.
+
+    Attributes:
+        failures: Why the run that wrote the file could not do an image, by the same keys. Such an image is here with
+            no boxes, so a figure that is measured on the file should be given with `len(failures)`.
+    """
+
+    def __init__(self) -> None:
+        self.failures: dict[str, str] = {}
 
 
 def read_proposals(
@@ -31,10 +45,11 @@ def read_proposals(
     dataset: Sequence[Example] | None = None,
     *,
     exif: bool | None = None,
-) -> Mapping[str, Proposals]:
-    """Return a file's proposals by `str(id)`, best first. Loading runs no code from the file.
+) -> ProposalsByImage:
+    """Return a file's proposals by `str(id)`, best first, with columns and masks. Loading runs no code from it.
 
-    Another tool's boxes are not clipped, and images that the file lacks are absent.
+    Another tool's boxes are not clipped, and images that the file lacks are absent. The result's `failures` names
+    the images on which cascadekit's run failed.
 
     Args:
         path: A file, or the folder of a format that has a file for each image.
@@ -51,11 +66,18 @@ def read_proposals(
         read = partial(pickles.read, None) if name is None else format_named(name).storage.read
         table = read(source) if name in READ_HERE else read_isolated(read, source)
         if dataset is None:
-            return dict(zip(likely_ids(table), map(_as_stored, table.rows.values()), strict=True))
-        habit = FORMATS[name or table.format or ""].exif if exif is None else exif
-        return {str(example.id): _as_labelled(row, example, habit) for example, row in matched(table, dataset)}
+            rows = [(id, row, _as_stored(row)) for id, row in zip(likely_ids(table), table.rows.values(), strict=True)]
+        else:
+            habit = FORMATS[name or table.format or ""].exif if exif is None else exif
+            rows = [(str(one.id), row, _as_labelled(row, one, habit)) for one, row in matched(table, dataset)]
     except (InputError, OSError) as error:
         raise InputError(f"cannot read the proposals {source}: {error}") from error
+    result = ProposalsByImage()
+    for id, row, found in rows:
+        result[id] = found
+        if row.entry and row.entry.failure is not None:
+            result.failures[id] = row.entry.failure
+    return result
 
 
 def _format_of(path: Path) -> str | None:
@@ -76,19 +98,24 @@ def _format_of(path: Path) -> str | None:
 
 
 def _as_stored(row: Ranked) -> Proposals:
-    width, height = row.entry.size if row.entry else np.ceil(row.boxes[:, 2:].max(axis=0, initial=0))
-    return Proposals(row.boxes, row.scores, (int(width), int(height)))
+    stated = row.entry or row.columns.get(MASKS)
+    width, height = np.ceil(row.boxes[:, 2:].max(axis=0, initial=0)) if stated is None else stated.size
+    return Proposals(row.boxes, row.scores, (int(width), int(height)), row.columns)
 
 
 def _as_labelled(row: Ranked, example: Example, exif: bool | None) -> Proposals:
     """Bring boxes into the pixels that the example's objects refer to."""
-    boxes, entry = row.boxes, row.entry
+    found, entry = _as_stored(row), row.entry
     if entry is not None and entry.failure is None:
-        boxes, size = reoriented(boxes, entry.size, entry.orientation, entry.exif, example.exif)
-        if size != example.size and all(example.size):
-            raise InputError(f"its boxes for {example.path} are of an image of size {size}, not {example.size}")
+        found = turned(found, entry.orientation if entry.exif else 1, entry.orientation if example.exif else 1)
     elif exif is not None and exif != example.exif:
         with suppress(InputError):  # the dataset's reader has reported it
             header = read_header(example.path)
-            boxes, _ = reoriented(boxes, header.size(exif), header.orientation, exif, example.exif)
-    return Proposals(boxes, row.scores, example.size)
+            found = replace(found, size=header.size(exif))
+            found = turned(found, header.orientation if exif else 1, header.orientation if example.exif else 1)
+    is_sized = found.masks is not None or (entry is not None and entry.failure is None)
+    if not all(example.size):
+        return found
+    if is_sized and found.size != example.size:
+        raise InputError(f"its boxes for {example.path} are of an image of size {found.size}, not {example.size}")
+    return replace(found, size=example.size)

@@ -1,27 +1,38 @@
 """What writers are given: a run's description and a record for each image."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import msgspec
 import numpy as np
 
 from cascadekit.arrays import Floats
 
+if TYPE_CHECKING:  # help and the parsers' process do without the core's libraries
+    from cascadekit.core.masks import Masks
+    from cascadekit.core.proposals import Proposals
+
+MASKS = "masks"
+
 Key = str | int
 Count = Annotated[int, msgspec.Meta(ge=0, le=2**31)]
 
 
 class Settings(msgspec.Struct):
-    """All that decides an image's proposals, besides its pixels. Results are only ever joined if these are equal."""
+    """All that decides an image's proposals, besides its pixels. Results are only ever joined if these are equal.
+
+    `propose` has a `top`, and `find` a `confidence`.
+    """
 
     model_sha256: str
     seed: int
-    top: int
+    top: int | None
     value_range: tuple[float, float] | None
     model_settings: dict[str, Any]
     cascadekit: str
+    confidence: float | None = None
+    min_size: float | None = None
 
     def difference(self, other: "Settings") -> str | None:
         """Name the first setting that differs, with both values."""
@@ -87,6 +98,24 @@ class Record:
     entry: Entry
     boxes: Floats = field(default_factory=lambda: np.empty((0, 4), np.float32))
     scores: Floats = field(default_factory=lambda: np.empty(0, np.float32))
+    columns: Mapping[str, Any] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, entry: Entry, found: "Proposals") -> "Record":
+        """Return the record of these proposals, with their size in its entry."""
+        return cls(msgspec.structs.replace(entry, size=found.size), found.boxes, found.scores, found.columns)
+
+    @property
+    def proposals(self) -> "Proposals":
+        """The boxes, scores and columns."""
+        from cascadekit.core.proposals import Proposals
+
+        return Proposals(self.boxes, self.scores, self.entry.size, self.columns)
+
+    @property
+    def masks(self) -> "Masks | None":
+        """Each box's mask, if the model makes any."""
+        return self.columns.get(MASKS)
 
 
 @dataclass(frozen=True, eq=False)

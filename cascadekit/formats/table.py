@@ -1,7 +1,8 @@
 """What readers return: boxes by whatever the file calls its images."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 import numpy as np
 
@@ -14,12 +15,14 @@ MOST_BOXES = 10_000_000  # for one image
 LARGEST_VALUE = 1e9
 
 
-class Ranked(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Ranked:
     """An image's boxes in this project's convention, best first, and its entry if the file has one."""
 
     boxes: Floats
     scores: Floats
-    entry: Entry | None = None
+    columns: Mapping[str, Any]
+    entry: Entry | None
 
 
 @dataclass
@@ -35,7 +38,16 @@ class Table:
     keyed_by: Literal["id", "file", "position"] = "id"
     format: str | None = None
 
-    def add(self, key: object, boxes: Any, scores: Any = None, convention: Convention = XYXY) -> None:
+    def add(
+        self,
+        key: object,
+        boxes: Any,
+        scores: Any = None,
+        convention: Convention = XYXY,
+        *,
+        columns: Mapping[str, Any] | None = None,
+        entry: Entry | None = None,
+    ) -> None:
         """Check, convert and sort an image's boxes. Without scores, or a fifth column of them, their order counts."""
         if not isinstance(key, str | int | np.integer):
             raise InputError(f"an image is named by a {type(key).__name__}, not by text or a whole number")
@@ -55,7 +67,8 @@ class Table:
         boxes = convention.to_xyxy(boxes[order, :4])
         if (np.abs(boxes) > LARGEST_VALUE).any() or (boxes[:, 2:] < boxes[:, :2]).any():
             raise InputError(f"{image} has a box that is huge or ends before it starts: is the format right?")
-        self.rows[str(key)] = Ranked(boxes.astype(np.float32), scores[order].astype(np.float32))
+        columns = {name: column[order] for name, column in (columns or {}).items()}
+        self.rows[str(key)] = Ranked(boxes.astype(np.float32), scores[order].astype(np.float32), columns, entry)
 
 
 def _numbers(values: Any, what: str) -> np.ndarray:

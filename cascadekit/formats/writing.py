@@ -11,7 +11,7 @@ import msgspec
 from cascadekit.errors import InputError
 from cascadekit.formats.catalog import Format, OneFile
 from cascadekit.formats.records import Key, Name, Record, Results, Run
-from cascadekit.images.orientation import reoriented
+from cascadekit.formats.turning import turned
 
 
 def keys_for(format: Format, names: Sequence[Name], run: Run) -> list[Key]:
@@ -29,23 +29,23 @@ def write(results: Results, format: Format, target: Path | BinaryIO, exif: bool 
     """Write to a stream, or to a path that does not exist yet. `exif` overrides the format's own habit."""
     keys = keys_for(format, results.names, results.run)
     wanted = format.exif if exif is None else exif
-    turned = replace(results, records=lambda: (_turned(record, wanted) for record in results.records()))
+    facing = replace(results, records=lambda: (_turned(record, wanted) for record in results.records()))
     if not isinstance(format.storage, OneFile):
         assert isinstance(target, Path)
         target.mkdir()
-        format.storage.write(turned, keys, target)
+        format.storage.write(facing, keys, target)
     elif isinstance(target, Path):
         with target.open("xb") as file:
-            format.storage.write(turned, keys, file)
+            format.storage.write(facing, keys, file)
             file.flush()
             os.fsync(file.fileno())
     else:
-        format.storage.write(turned, keys, target)
+        format.storage.write(facing, keys, target)
 
 
 def _turned(record: Record, exif: bool | None) -> Record:
     entry = record.entry
     if exif is None or exif == entry.exif:
         return record
-    boxes, size = reoriented(record.boxes, entry.size, entry.orientation, entry.exif, exif)
-    return Record(msgspec.structs.replace(entry, size=size, exif=exif), boxes, record.scores)
+    found = turned(record.proposals, entry.orientation if entry.exif else 1, entry.orientation if exif else 1)
+    return Record.of(msgspec.structs.replace(entry, exif=exif), found)

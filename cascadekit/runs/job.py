@@ -8,8 +8,9 @@ from contextlib import closing
 from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
-from cascadekit.core.cascade import Cascade
+from cascadekit.core.cascade import Cascade, check_top
 from cascadekit.errors import ConfigError, PluginError
 from cascadekit.formats.catalog import Format, output_format
 from cascadekit.formats.records import Name, Record, Results, Run
@@ -20,6 +21,7 @@ from cascadekit.runs.inputs import Task, find_inputs
 from cascadekit.runs.journal import Journal, stamp_of
 from cascadekit.runs.output import JOURNAL, Output
 from cascadekit.runs.provenance import describe_run
+from cascadekit.runs.search import Search
 from cascadekit.runs.worker import Worker
 
 PathLike = str | os.PathLike[str]
@@ -48,14 +50,47 @@ def propose_files(
     paths: PathLike | Sequence[PathLike],
     out: PathLike | None = None,
     *,
-    format: str | None = None,
     top: int = 1000,
+    min_size: float | None = None,
+    draw_top: int = 10,
+    **options: Any,
+) -> Report:
+    """Propose for image files, folders or one dataset, and write the results to `out` or to standard output.
+
+    After an interruption or a failed image, the same call does only what is missing. The options are those of
+    `cascadekit propose`, and `fork` is that of `map_images`. `model_name` is recorded with the results, and
+    `protected` are further files that are never replaced.
+    """
+    check_top(top)
+    return _run(Search(cascade, top, None, min_size), paths, out, draw_top, **options)
+
+
+def find_files(
+    cascade: Cascade,
+    paths: PathLike | Sequence[PathLike],
+    out: PathLike | None = None,
+    *,
+    confidence: float | None = None,
+    min_size: float | None = None,
+    **options: Any,
+) -> Report:
+    """Find the objects in files, as `cascadekit find` does. The other arguments are those of `propose_files`."""
+    search = Search(cascade, None, cascade.cut if confidence is None else confidence, min_size)
+    return _run(search, paths, out, None, **options)
+
+
+def _run(
+    search: Search,
+    paths: PathLike | Sequence[PathLike],
+    out: PathLike | None,
+    draw_top: int | None,
+    *,
+    format: str | None = None,
     split: str | None = None,
     images: PathLike | None = None,
     exif: bool | None = None,
     value_range: tuple[float, float] | None = None,
     draw: PathLike | None = None,
-    draw_top: int = 10,
     shard: tuple[int, int] = (1, 1),
     overwrite: bool = False,
     restart: bool = False,
@@ -64,12 +99,6 @@ def propose_files(
     model_name: str = "",
     protected: Sequence[Path] = (),
 ) -> Report:
-    """Propose for image files, folders or one dataset, and write the results to `out` or to standard output.
-
-    After an interruption or a failed image, the same call does only what is missing. The options are those of
-    `cascadekit propose`, and `fork` is that of `map_images`. `model_name` is recorded with the results, and
-    `protected` are further files that are never replaced.
-    """
     chosen = output_format(None if out is None else Path(out), format)
     check_jobs(jobs)
     check_value_range(value_range)
@@ -77,7 +106,7 @@ def propose_files(
     given = [Path(paths)] if isinstance(paths, str | os.PathLike) else [Path(path) for path in paths]
     inputs = find_inputs(given, split, None if images is None else Path(images), exif)
     value_range = value_range and (float(value_range[0]), float(value_range[1]))
-    worker = Worker(cascade, top, value_range, None if draw is None else Path(draw).absolute(), draw_top)
+    worker = Worker(search, value_range, None if draw is None else Path(draw).absolute(), draw_top)
     job = _Job(
         worker, inputs.tasks[shard[0] - 1 :: shard[1]], describe_run(worker, model_name, inputs, shard), jobs, fork
     )

@@ -4,18 +4,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
-import msgspec
-
 from cascadekit.errors import ConfigError, InputError
-from cascadekit.formats.frames import data_of, frame, read_frame, record_at
-from cascadekit.formats.records import Entry, Name, Record, Settings
+from cascadekit.formats.frames import frame, read_entry, read_frame, record_at, record_frame
+from cascadekit.formats.records import Name, Record, Settings
 from cascadekit.runs.inputs import Task
 
 Stamp = tuple[int, int, bool]  # a file's length and time of change, and whether its orientation was applied
-
-
-class _StampedEntry(Entry):
-    stamp: Stamp | None = None
 
 
 class Journal:
@@ -31,8 +25,8 @@ class Journal:
             earlier = read_frame(file, Settings)[0]
             while True:
                 end = file.tell()
-                entry = read_frame(file, _StampedEntry)[0]
-                self._places[entry.name] = end, entry.stamp
+                entry, stamp = read_entry(file)
+                self._places[entry.name] = end, stamp and tuple(stamp)
         if self._places and earlier is not None and (difference := earlier.difference(settings)):
             raise ConfigError(
                 f"{Path(file.name).parent} holds an unfinished run with other settings ({difference}):"
@@ -53,8 +47,7 @@ class Journal:
 
     def add(self, record: Record, stamp: Stamp | None) -> None:
         """Keep an image's result."""
-        entry = _StampedEntry(**msgspec.structs.asdict(record.entry), stamp=stamp)
-        self._places[entry.name] = self._append(frame(entry, data_of(record))), stamp
+        self._places[record.entry.name] = self._append(record_frame(record, stamp)), stamp
 
     def record(self, name: Name) -> Record:
         """Return an image's result."""

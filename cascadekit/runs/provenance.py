@@ -20,10 +20,17 @@ from cascadekit.runs.worker import Worker
 
 def describe_run(worker: Worker, model: str, inputs: Inputs, shard: tuple[int, int]) -> Run:
     """Return what is stored with the results."""
-    cascade = worker.cascade
+    search, cascade = worker.search, worker.search.cascade
     plain = json.loads(msgspec.json.encode(settings_of(cascade), enc_hook=str))
     settings = Settings(
-        fingerprint(cascade), cascade.seed, worker.top, worker.value_range, plain, version("cascadekit")
+        fingerprint(cascade),
+        cascade.seed,
+        search.top,
+        worker.value_range,
+        plain,
+        version("cascadekit"),
+        search.confidence,
+        search.min_size,
     )
     libraries = {module.__name__: str(module.__version__) for module in (np, numba, cv2, PIL)}
     digest = hashlib.sha256()

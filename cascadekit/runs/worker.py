@@ -3,24 +3,23 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from cascadekit.core.cascade import Cascade
 from cascadekit.errors import InputError, PluginError
 from cascadekit.files import atomic_path
 from cascadekit.formats.records import Entry, Record
 from cascadekit.images import read_image
 from cascadekit.images.files import read_header
 from cascadekit.runs.inputs import DRAWING_ENDING, Task
+from cascadekit.runs.search import Search
 
 
 @dataclass(frozen=True, eq=False)
 class Worker:
     """Proposes for one image at a time. What is wrong with that image alone comes back in its record."""
 
-    cascade: Cascade
-    top: int
+    search: Search
     value_range: tuple[float, float] | None
     draw: Path | None
-    draw_top: int
+    draw_top: int | None
 
     def __call__(self, task: Task) -> Record:
         try:
@@ -43,14 +42,15 @@ class Worker:
             orientation = read_header(task.path).orientation
         except InputError as error:
             return _failed(task, str(error))
-        proposals = self.cascade.propose(pixels, self.top, id=task.name.id)
+        proposals = self.search(pixels, task.name.id)
         if (path := self.drawing_path(task)) is not None:
             from cascadekit.drawing import draw_proposals
 
             path.parent.mkdir(parents=True, exist_ok=True)
             with atomic_path(path, durable=False) as temporary:
-                draw_proposals(pixels, proposals, self.draw_top).save(temporary, "JPEG", quality=90)
-        return Record(Entry(task.name, proposals.size, orientation, task.exif), proposals.boxes, proposals.scores)
+                picture = draw_proposals(pixels, proposals, self.draw_top, confidences=self.search.top is None)
+                picture.save(temporary, "JPEG", quality=90)
+        return Record.of(Entry(task.name, orientation=orientation, exif=task.exif), proposals)
 
 
 def _failed(task: Task, cause: str) -> Record:

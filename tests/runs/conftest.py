@@ -13,6 +13,7 @@ import pytest
 import cascadekit
 from tests.pictures import noise, save_picture
 from tests.runs.gate import Gate
+from tests.runs.shapes import shapes  # noqa: F401
 
 
 class Bench:
