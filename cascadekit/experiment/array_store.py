@@ -3,18 +3,17 @@
 import os
 import shutil
 import time
-import zlib
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
-import safetensors.numpy
 
-from cascadekit.files import atomic_path
+from cascadekit.array_files import load_arrays, save_arrays
 
 SUFFIX = ".cascadekit-cache"
+HEADER = 128  # bytes for each array, about
 SPARE_DISK = 2**30  # left free for the results
 
 
@@ -35,23 +34,19 @@ class ArrayStore:
     def get(self, key: str) -> dict[str, np.ndarray] | None:
         """Return the arrays stored under `key`, if they are there and whole."""
         path = self.folder / f"{key}{SUFFIX}"
-        try:
-            arrays: dict[str, np.ndarray] = safetensors.numpy.load_file(path)
+        with suppress(OSError):
             os.utime(path)
-        except (OSError, safetensors.SafetensorError):
-            return None
-        return arrays if np.array_equal(arrays.pop(SUFFIX, ()), _checksum(arrays)) else None
+        return load_arrays(path)
 
     def put(self, key: str, arrays: Mapping[str, np.ndarray]) -> None:
         """Store arrays if there is room."""
-        content = safetensors.numpy.save({**arrays, SUFFIX: _checksum(arrays)})
+        size = sum(array.nbytes + HEADER for array in arrays.values())
         with suppress(OSError):
-            if len(content) > self._allowance and not self._is_full:
-                self._make_room(len(content))
-            if len(content) <= self._allowance:
-                self._allowance -= len(content)
-                with atomic_path(self.folder / f"{key}{SUFFIX}", durable=False) as temporary:
-                    temporary.write_bytes(content)
+            if size > self._allowance and not self._is_full:
+                self._make_room(size)
+            if size <= self._allowance:
+                self._allowance -= size
+                save_arrays(arrays, self.folder / f"{key}{SUFFIX}")
 
     def _make_room(self, needed: int) -> None:
         """Claim a small share of the limit at a time, so that workers side by side overshoot it by little."""
@@ -70,8 +65,3 @@ class ArrayStore:
             free += size
         self._allowance = min(share, free)
         self._is_full = free < needed
-
-
-def _checksum(arrays: Mapping[str, np.ndarray]) -> np.ndarray:
-    """Files are not synced to disk, so a power cut can leave one of the right length with the wrong bytes."""
-    return np.array([zlib.crc32(arrays[name].tobytes()) for name in sorted(arrays)], np.uint32)

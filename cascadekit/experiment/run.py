@@ -60,7 +60,7 @@ class Run:
         if self.settings.model is None:
             if self.uses_cache:
                 limit = int(self.settings.cache.gigabytes * 1e9)
-                cascade = with_cache(cascade, ArrayStore(self.machine.cache, limit, self.started))
+                cascade = with_cache(cascade, ArrayStore(self.machine.cache, limit, self.started), str(self.started))
             if any(hasattr(component, "fit") for _, _, component in cascade.components()):
                 training_set = self.machine.read(self.settings.dataset, for_test=False)
                 self._warn_of_leak(training_set)

@@ -7,9 +7,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import safetensors.numpy
 
-from cascadekit.array_files import save_arrays
+from cascadekit.array_files import load_arrays, save_arrays
 from cascadekit.arrays import Floats, Indices
 from cascadekit.boxes import best_matches, inside
 from cascadekit.core import contracts
@@ -18,11 +17,14 @@ from cascadekit.core.layer import Sampling
 from cascadekit.core.scene import Scene
 from cascadekit.core.windows import SCORE, TRUTH, Windows
 from cascadekit.datasets.example import Example
+from cascadekit.errors import InputError
 from cascadekit.ordering import best_first
 from cascadekit.training.data import Batch, TrainingImage
 
 FOUND = 0.5
-Job = tuple[Example, bool, Path]
+ATTACHED = "attached/"  # before the names of the windows' own columns, which a refiner reads
+Arrays = dict[str, np.ndarray]
+View = tuple[Example, bool]  # and whether it is mirrored
 
 
 @dataclass(frozen=True)
@@ -36,13 +38,25 @@ class BatchFiles(Sequence[Batch]):
         return len(self.paths)
 
     def __getitem__(self, index: Any) -> Any:
-        batch = _read(self.paths[index])
+        batch = _parts(_read(self.paths[index]))[0]
         return batch if self.with_truth else batch.take(~batch.is_truth)
 
 
-def store_batch(cascade: Cascade, depth: int, job: Job) -> None:
-    """Run the layers before number `depth` on an image, and store that layer's training rows."""
-    example, is_mirrored, path = job
+def store_batch(cascade: Cascade, depth: int, job: tuple[View, Path]) -> None:
+    """Store an image's training rows for a layer."""
+    view, path = job
+    save_arrays(batch_arrays(cascade, depth, view), path)
+
+
+def store_moved_batch(cascade: Cascade, depth: int, job: tuple[View, Path]) -> None:
+    """Store a copy of a stored batch with the overlaps that its windows have after the layer's refiner."""
+    view, path = job
+    save_arrays(moved_arrays(cascade, depth, view, _read(path.with_suffix(".batch"))), path)
+
+
+def batch_arrays(cascade: Cascade, depth: int, view: View) -> Arrays:
+    """Run the layers before number `depth` on an image, and return that layer's training rows."""
+    example, is_mirrored = view
     image = TrainingImage(example, cascade, is_mirrored)
     scene, truth, layer = image.scene(), image.boxes, cascade.layers[depth]
     pool = cascade.pools(scene, depth=depth)[-1]
@@ -59,22 +73,21 @@ def store_batch(cascade: Cascade, depth: int, job: Job) -> None:
     boxes = windows.boxes[rows]
     targets = truth[owners[rows]] if len(truth) else boxes
     columns = layer.columns(scene, windows)[rows] if len(rows) else np.empty((0, 0), np.float32)
-    if layer.refiner is not None:
-        save_arrays(windows.take(rows).columns, path.with_suffix(".columns"))
+    attached = {} if layer.refiner is None else windows.take(rows).columns
     trust = example.trust[owners[rows]] if len(truth) else np.ones(len(rows), np.float32)
-    save_arrays(vars(Batch(boxes, columns, overlaps[rows], targets, weights, rows >= len(pool), trust)), path)
+    batch = Batch(boxes, columns, overlaps[rows], targets, weights, rows >= len(pool), trust)
+    return vars(batch) | {ATTACHED + name: column for name, column in attached.items()}
 
 
-def store_moved_batch(cascade: Cascade, depth: int, job: Job) -> None:
-    """Store a copy of a batch with the overlaps that its windows have after the layer's refiner."""
-    example, is_mirrored, path = job
+def moved_arrays(cascade: Cascade, depth: int, view: View, arrays: Arrays) -> Arrays:
+    """Return a result of `batch_arrays` with the overlaps that its windows have after the layer's refiner."""
+    example, is_mirrored = view
     image = TrainingImage(example, cascade, is_mirrored)
-    batch, refiner = _read(path.with_suffix(".batch")), cascade.layers[depth].refiner
+    (batch, attached), refiner = _parts(arrays), cascade.layers[depth].refiner
     if refiner is not None and len(batch.boxes):
-        windows = Windows(batch.boxes, safetensors.numpy.load_file(path.with_suffix(".columns")))
-        moved = contracts.refine(refiner, image.scene(), windows, batch.columns)
+        moved = contracts.refine(refiner, image.scene(), Windows(batch.boxes, attached), batch.columns)
         batch = replace(batch, overlaps=np.where(batch.is_truth, 1, best_matches(moved.boxes, image.boxes)[0]))
-    save_arrays(vars(batch), path)
+    return vars(batch)
 
 
 def _sample(overlaps: Floats, sampling: Sampling, scene: Scene) -> tuple[Indices, Floats]:
@@ -87,5 +100,12 @@ def _sample(overlaps: Floats, sampling: Sampling, scene: Scene) -> tuple[Indices
     return np.concatenate([best, rest]), weights
 
 
-def _read(path: Path) -> Batch:
-    return Batch(**safetensors.numpy.load_file(path))
+def _read(path: Path) -> Arrays:
+    if (arrays := load_arrays(path)) is None:
+        raise InputError(f"the stored batch {path} was lost or damaged during the training")
+    return arrays
+
+
+def _parts(arrays: Arrays) -> tuple[Batch, Arrays]:
+    attached = {name.removeprefix(ATTACHED): array for name, array in arrays.items() if name.startswith(ATTACHED)}
+    return Batch(**{name: array for name, array in arrays.items() if not name.startswith(ATTACHED)}), attached

@@ -1,6 +1,5 @@
 """What components are fitted on."""
 
-import hashlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, fields
 from pathlib import Path
@@ -128,18 +127,3 @@ def held_back(
     unseen = drawn(trusted, min(round(HELD_BACK * len(trusted)), most), (seed, 1))
     taken = set(map(id, unseen))
     return [example for example in examples if id(example) not in taken], unseen
-
-
-def digest(values: Sequence[object]) -> str:
-    """Return a short hash of plain values and examples."""
-    hasher = hashlib.sha256()
-    for value in values:
-        if isinstance(value, Example):
-            file = value.path.stat() if value.path.exists() else None
-            facts = value.id, value.size, value.exif, value.share, file and (file.st_size, file.st_mtime_ns)
-            hasher.update(
-                repr(facts).encode() + value.boxes.tobytes() + value.trust.tobytes() + value.ignored.tobytes()
-            )
-        else:
-            hasher.update(repr(value).encode())
-    return hasher.hexdigest()[:20]

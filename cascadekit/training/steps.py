@@ -1,31 +1,33 @@
 """Fits a cascade: analyses, then sources, then each layer on what the earlier ones let through."""
 
 import copy
-import hashlib
 import shutil
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, field
+from functools import cache, cached_property, partial
 from itertools import cycle
 from pathlib import Path
 from typing import Any
 
 import msgspec
-import safetensors.numpy
+import numpy as np
 
-from cascadekit.array_files import save_arrays
+from cascadekit.array_files import load_arrays
+from cascadekit.assembly.identity import analyses_for, identify
 from cascadekit.core import contracts
-from cascadekit.core.cascade import OPTIONS, Cascade
-from cascadekit.core.components import label, needs_fitting, origin, signature, state_of
+from cascadekit.core.cascade import Cascade
+from cascadekit.core.components import label, needs_fitting, state_of
 from cascadekit.core.curves import Blend
 from cascadekit.datasets.example import Example
-from cascadekit.files import atomic_path
+from cascadekit.errors import NotFittedError
 from cascadekit.parallel import map_images
-from cascadekit.training.batch_files import BatchFiles, Job, store_batch, store_moved_batch
+from cascadekit.training.batch_files import BatchFiles, View, batch_arrays, moved_arrays, store_batch, store_moved_batch
 from cascadekit.training.blending import choose_blend, is_ranked
-from cascadekit.training.data import Batches, TrainingImage, TrainingSet, digest, held_back
+from cascadekit.training.data import Batches, TrainingImage, TrainingSet, held_back
+from cascadekit.training.kept_work import KeptWork
 
 BLENDED_ON = 60  # images, at most
+SAMPLED = 2  # images that are done anew, to see whether a plugin still gives what it gave
 
 
 @dataclass
@@ -45,100 +47,111 @@ class Steps:
     refit_layers: Sequence[bool]
     refit: bool
     root: Path
+    kept: KeptWork = field(init=False)
 
     def run(self) -> None:
-        # Each step's folder is named after all that came before it, so a changed step and its successors start anew.
-        self.history = hashlib.sha256(repr([getattr(self.cascade, name) for name in OPTIONS]).encode())
-        self.history.update(digest(self.examples).encode())
-        images = [TrainingImage(example, self.cascade) for example in self.examples]
-        for _, kind, component in self.cascade.components():
-            if kind in ("analysis", "source"):
-                self._fit(kind, component, self.refit, partial(TrainingSet, images, self.cascade.seed, jobs=self.jobs))
-        self.history.update(digest(self.layer_examples).encode())
-        for depth in range(len(self.cascade.layers)):
-            self._fit_layer(depth)
+        self.kept = KeptWork(self.root)
+        for number, (_, kind, component) in enumerate(self.cascade.components(), 1):
+            if kind in ("analysis", "source") and _learns(component, self.refit):
+                self._fit_on_images(kind, component, f"{label(component)}-{number}")
+        for depth, (layer, refit) in enumerate(zip(self.cascade.layers, self.refit_layers, strict=True)):
+            if _learns(layer.refiner, refit) or _learns(layer.ranker, refit):
+                self._fit_layer(depth, refit)
 
-    def _fit_layer(self, depth: int) -> None:
-        layer, seed, refit = self.cascade.layers[depth], self.cascade.seed, self.refit_layers[depth]
-        for feature in layer.features:
-            self._note(feature)
-        self.history.update(repr((layer.sampling, self.mirror, layer.refiner is None)).encode())
-        rows = self._folder()
-        stored = partial(self._stored, store_batch, depth, rows, ".batch")
-        self._fit("refiner", layer.refiner, refit, lambda _: Batches(BatchFiles(stored()), seed))
-        moved = f".moved-{self.history.hexdigest()[:20]}"
+    def _fit_on_images(self, kind: str, component: Any, step: str) -> None:
+        cascade, analyses = self.cascade, analyses_for(component, self.cascade.analyses)
+        images = [TrainingImage(example, cascade) for example in self.examples]
+
+        def sample() -> object:
+            try:
+                return [images[0].scene().shared(name) for name, part in analyses.items() if not needs_fitting(part)]
+            except NotFittedError:  # it reads one that is fitted later, so it cannot serve this fit
+                return None
+
+        inputs = self.kept.key(self._scenes(), self._examples_digest, analyses, sample=sample)
+        # A plugin finds its checkpoints again even if it is not vouched for: it knows best what they depend on.
+        folder = self.kept.folder(step, self.kept.key(inputs, component, sample=lambda: None))
+        is_vouched = not identify(component).unvouched
+        self._fit(kind, component, inputs, lambda: TrainingSet(images, cascade.seed, folder, self.jobs))
+        if is_vouched:
+            shutil.rmtree(folder)
+
+    def _fit_layer(self, depth: int, refit: bool) -> None:
+        cascade, layer = self.cascade, self.cascade.layers[depth]
+        views = [(example, flip) for flip in (False, True)[: 1 + self.mirror] for example in self.layer_examples]
+        sample = cache(lambda: [batch_arrays(cascade, depth, view) for view in views[:SAMPLED]])
+        upstream = self._scenes(), cascade.max_windows, cascade.analyses, cascade.sources, cascade.layers[:depth]
+        own = layer.features, layer.sampling, layer.refiner is None
+        rows = self.kept.key(batch_arrays, upstream, own, self._layer_examples_digest, self.mirror, sample=sample)
+        folder = self.kept.folder(f"Layer-{depth + 1}", rows)
+        stored = cache(partial(self._stored, store_batch, depth, views, folder, ".batch"))
+        if _learns(layer.refiner, refit):
+            self._fit("refiner", layer.refiner, rows, lambda: Batches(BatchFiles(stored()), cascade.seed))
+
+        def moved_sample() -> object:
+            return [moved_arrays(cascade, depth, *pair) for pair in zip(views, sample(), strict=False)]
+
+        moved = self.kept.key(rows, layer.refiner, sample=moved_sample)
+        stored_moved = cache(partial(self._stored, store_moved_batch, depth, views, folder, f".moved-{moved}"))
 
         def for_ranker(examples: Sequence[Example]) -> Batches:
             paths, wanted = stored(), set(map(id, examples))
             if layer.refiner is not None:
-                paths = self._stored(store_moved_batch, depth, rows, moved)
+                paths = stored_moved()
             paths = [path for path, example in zip(paths, cycle(self.layer_examples)) if id(example) in wanted]
-            return Batches(BatchFiles(paths, getattr(layer.ranker, "needs_truth", False)), seed)
+            return Batches(BatchFiles(paths, getattr(layer.ranker, "needs_truth", False)), cascade.seed)
 
-        for selector in layer.selectors:
-            self._note(selector)
-        self.history.update(repr(layer.budget).encode())
         if _learns(layer.ranker, refit):
-            self._fit_blend(depth, for_ranker)
-        self._fit("ranker", layer.ranker, refit, lambda _: for_ranker(self.layer_examples))
-        self.history.update(repr(layer.blend).encode())
-        shutil.rmtree(rows)
+            self._fit_blend(depth, moved, for_ranker)
+            self._fit("ranker", layer.ranker, moved, lambda: for_ranker(self.layer_examples))
+        if not identify(layer.ranker, layer.refiner, layer.selectors).unvouched:  # or a resumed training fits again
+            shutil.rmtree(folder)
 
-    def _fit_blend(self, depth: int, batches: Callable[[Sequence[Example]], Batches]) -> None:
+    def _fit_blend(self, depth: int, inputs: str, batches: Callable[[Sequence[Example]], Batches]) -> None:
         """Fit a trial ranker, and see on other images how far it can be trusted."""
-        layer, (seen, unseen) = (
-            self.cascade.layers[depth],
-            held_back(self.layer_examples, self.cascade.seed, BLENDED_ON),
+        layer = self.cascade.layers[depth]
+        seen, unseen = held_back(self.layer_examples, self.cascade.seed, BLENDED_ON)
+        ranker, layer.blend = layer.ranker, None
+        key = self.kept.key(
+            choose_blend, inputs, ranker, layer.selectors, layer.budget, layer is self.cascade.layers[-1]
         )
-        self._note(ranker := layer.ranker)
-        finished, layer.blend = self.root / f"{self.history.hexdigest()[:20]}.blend", None
-        if finished.exists():
-            layer.blend = msgspec.json.decode(finished.read_bytes(), type=Blend | None)
+        if (kept := self.kept.get(key)) is not None:
+            layer.blend = msgspec.json.decode(kept["json"].tobytes(), type=Blend | None)
         elif unseen and is_ranked(self.cascade, depth, unseen[0]):
             layer.ranker = copy.deepcopy(ranker)
             contracts.fit("ranker", layer.ranker, batches(seen))
             layer.blend, layer.ranker = choose_blend(self.cascade, depth, unseen, self.jobs), ranker
-            with atomic_path(finished) as temporary:
-                temporary.write_bytes(msgspec.json.encode(layer.blend))
+            self.kept.put(key, {"json": np.frombuffer(msgspec.json.encode(layer.blend), np.uint8)})
 
-    def _stored(self, store: Callable[[Cascade, int, Job], None], depth: int, folder: Path, suffix: str) -> list[Path]:
-        views = [(example, flip) for flip in (False, True)[: 1 + self.mirror] for example in self.layer_examples]
-        jobs = [(example, flip, folder / f"{index}{suffix}") for index, (example, flip) in enumerate(views)]
-        missing = [job for job in jobs if not job[2].exists()]
+    def _stored(
+        self, store: Callable[..., None], depth: int, views: Sequence[View], folder: Path, suffix: str
+    ) -> list[Path]:
+        paths = [folder / f"{index}{suffix}" for index in range(len(views))]
+        missing = [(view, path) for view, path in zip(views, paths, strict=True) if load_arrays(path) is None]
         for _ in map_images(partial(store, self.cascade, depth), missing, self.jobs, f"Layer {depth + 1}"):
             pass
-        return [path for _, _, path in jobs]
+        return paths
 
-    def _fit(self, kind: str, component: Any, refit: bool, data: Callable[[Path], TrainingSet | Batches]) -> None:
-        if component is None:
-            return
-        self._note(component)
-        if _learns(component, refit):
-            folder = self._folder()
-            finished = folder.with_suffix(".state")
-            if finished.exists():
-                component.state = safetensors.numpy.load_file(finished)
-            else:
-                contracts.fit(kind, component, data(folder))
-                if state := state_of(component):  # one that keeps its results elsewhere must be fitted again
-                    save_arrays(state, finished, durable=True)
-            shutil.rmtree(folder)
-        self._note_state(component)
+    def _fit(self, kind: str, component: Any, inputs: str, data: Callable[[], TrainingSet | Batches]) -> None:
+        key = self.kept.key(inputs, component)  # with its state so far, from which a fit may start
+        if (state := self.kept.get(key)) is not None:
+            component.state = state
+        else:
+            contracts.fit(kind, component, data())
+            if state := state_of(component):  # one that keeps its results elsewhere must be fitted again
+                self.kept.put(key, state)
 
-    def _note_state(self, component: Any) -> None:
-        for name, array in sorted(state_of(component).items()):
-            self.history.update(name.encode() + array.tobytes())
+    @cached_property
+    def _examples_digest(self) -> str:
+        return identify(self.examples, sample=lambda: None).digest
 
-    def _note(self, component: Any) -> None:
-        defined = origin(component)
-        values = {name: getattr(component, name, None) for name in signature(defined)}
-        self.history.update(repr((defined.__module__, label(component), values)).encode())
-        self._note_state(component)  # a fit may start from it
+    @cached_property
+    def _layer_examples_digest(self) -> str:
+        return identify(self.layer_examples, sample=lambda: None).digest
 
-    def _folder(self) -> Path:
-        folder = self.root / self.history.hexdigest()[:20]
-        folder.mkdir(parents=True, exist_ok=True)
-        return folder
+    def _scenes(self) -> object:
+        """Return the options that decide what components see of an image."""
+        return self.cascade.max_side, self.cascade.max_gain, self.cascade.seed
 
 
 def _learns(component: Any, refit: bool) -> bool:

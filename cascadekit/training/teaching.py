@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
-import safetensors.numpy
 
-from cascadekit.array_files import save_arrays
-from cascadekit.assembly.models import fingerprint, load
+from cascadekit.array_files import load_arrays, save_arrays
+from cascadekit.assembly.identity import identify
+from cascadekit.assembly.models import load
 from cascadekit.boxes import best_matches
 from cascadekit.core.cascade import Cascade
 from cascadekit.core.components import Component, Limits
@@ -23,9 +23,9 @@ from cascadekit.formats import number_in, read_proposals
 from cascadekit.images.files import images_below, read_header
 from cascadekit.ordering import suppress
 from cascadekit.parallel import map_images
-from cascadekit.training.data import digest
 
 LABEL = "model-labelled"
+LABEL_FIELDS = ("boxes", "labels", "difficult", "truncated", "coco", "weights", "ignored", "masks", "share")
 SAME_OBJECT = 0.55  # a box with a higher IoU with a known object is no new one
 SAME_OUTLINE = 0.8  # a mask whose box has a higher IoU with an object is that object's
 
@@ -59,7 +59,8 @@ class Teacher(Component):
         """Yield each image's objects, or None if no file has it. A model's are kept in `folder`, to resume from."""
         if self.model is not None:
             model = load(self.model, **self.settings)
-            folder = folder / f"teacher-{digest([fingerprint(model), self.confidence, self.settings])}"
+            sample = (model.find(example.image(), 0, id=example.id) for example in examples[:1])
+            folder = folder / f"teacher-{identify(model, self.confidence, sample=lambda: list(sample)).digest}"
             folder.mkdir(parents=True, exist_ok=True)
             yield from map_images(partial(_found, model, self.confidence, folder), examples, jobs, "Teacher")
             return
@@ -108,12 +109,11 @@ def _confident(table: Mapping[str, Proposals], least: float, path: str) -> dict[
 
 
 def _found(model: Cascade, confidence: float | None, folder: Path, example: Example) -> Proposals:
-    path = folder / digest([replace(example, boxes=example.boxes[:0], labels=(), difficult=(), truncated=())])
-    if not path.exists():
+    path = folder / identify([value for name, value in vars(example).items() if name not in LABEL_FIELDS]).digest
+    if (arrays := load_arrays(path)) is None:
         objects = model.find(example.image(), confidence, id=example.id)
         runs = {str(row): own for row, own in enumerate(objects.masks.runs)} if objects.masks else {}
-        save_arrays({"boxes": objects.boxes, "scores": objects.scores, **runs}, path)
-    arrays = safetensors.numpy.load_file(path)
+        save_arrays(arrays := {"boxes": objects.boxes, "scores": objects.scores, **runs}, path)
     boxes, scores = arrays.pop("boxes"), arrays.pop("scores")
     masks = {MASKS: Masks((arrays[str(row)] for row in range(len(boxes))), example.size)} if arrays else {}
     return Proposals(boxes, scores, example.size, masks)

@@ -16,6 +16,8 @@ import os
 import cascadekit
 from idea_helper import CHANNEL
 
+cacheable = True
+
 def brightness(scene, windows):
     os.write(2, b"computed\\n")
     x, y = windows.boxes[:, :2].astype(int).T

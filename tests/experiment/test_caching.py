@@ -8,19 +8,19 @@ import numpy as np
 import pytest
 
 import cascadekit
-from cascadekit.experiment import code_state
+from cascadekit.assembly import identity
 from cascadekit.experiment.array_store import ArrayStore
 from cascadekit.experiment.caching import with_cache
 from cascadekit_plugins.rankers.linear import Linear
 from cascadekit_plugins.sources.grid import Grid
 
 MODULE = """
-import os
 from dataclasses import dataclass
 from pathlib import Path
 import numpy as np
 
 calls = []
+cacheable = True
 
 @dataclass
 class Level:
@@ -36,8 +36,7 @@ class Probe:
         from probe_helper import GAIN
 
         calls.append(1)
-        numbers = [Path(__file__).with_name("beside.txt").read_text(), os.environ.get("PROBE_BIAS", 0)]
-        numbers += [Path(self.table).read_text(), scene.image.mean(), scene.seed, *scene.shared("level")]
+        numbers = [Path(self.table).read_text(), scene.image.mean(), scene.seed, *scene.shared("level")]
         return GAIN * windows.boxes[:, 2] + self.offset + sum(map(float, numbers))
 """
 
@@ -48,7 +47,7 @@ class Bench:
     def __init__(self, folder, monkeypatch):
         self.folder, self.monkeypatch = folder, monkeypatch
         self.offset, self.level, self.seed, self.count, self.grey = 0, 0, 0, 50, 0
-        files = {"probe.py": MODULE, "probe_helper.py": "GAIN = 1", "beside.txt": "1", "table": "1"}
+        files = {"probe.py": MODULE, "probe_helper.py": "GAIN = 1", "table": "1"}
         for name, content in files.items():
             (folder / name).write_text(content)
 
@@ -61,9 +60,8 @@ class Bench:
         os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
 
     def start(self):
-        self.monkeypatch.setattr(code_state, "_STARTED", time.time_ns())
-        for memo in (code_state.code_state, code_state._package):
-            memo.cache_clear()
+        self.monkeypatch.setattr(identity, "_STARTED", time.time_ns())
+        self.command = str(time.time_ns())
         for name in ("probe", "probe_helper"):
             sys.modules.pop(name, None)
         importlib.invalidate_caches()
@@ -77,7 +75,7 @@ class Bench:
         cascade = cascadekit.Cascade([Grid(self.count)], [layer], {"level": level}, seed=self.seed)
         image = np.full((20, 30, 3), self.grey, np.uint8)
         self.module.calls.clear()
-        scores = with_cache(cascade, ArrayStore(self.folder / "cache", 10**6)).propose(image).scores
+        scores = with_cache(cascade, ArrayStore(self.folder / "cache", 10**6), self.command).propose(image).scores
         was_computed = bool(self.module.calls)
         np.testing.assert_array_equal(scores, cascade.propose(image).scores)
         return was_computed
@@ -107,7 +105,7 @@ def test_other_parameters_state_windows_or_pixels_miss(bench, name):
 
 @pytest.mark.parametrize(
     "edit",
-    [("probe.py", "+ self", "- self"), ("probe_helper.py", "1", "2"), ("beside.txt", "1", "2"), ("table", "1", "2")],
+    [("probe.py", "+ self", "- self"), ("probe_helper.py", "1", "2"), ("table", "1", "2")],
 )
 def test_edited_code_or_files_miss(bench, edit):
     bench.edit(*edit)
@@ -115,10 +113,11 @@ def test_edited_code_or_files_miss(bench, edit):
     assert bench.run()
 
 
-def test_another_variable_of_the_environment_misses(bench, monkeypatch):
-    monkeypatch.setenv("PROBE_BIAS", "5")
-    bench.start()
-    assert bench.run()
+def test_a_plugin_that_is_not_vouched_for_is_reused_within_one_command_only(bench):
+    for _ in range(2):
+        bench.start()
+        del bench.module.cacheable
+        assert [bench.run(), bench.run()] == [True, False]
 
 
 def test_code_edited_during_a_run_stores_nothing(bench):
@@ -131,9 +130,9 @@ def test_code_edited_during_a_run_stores_nothing(bench):
     assert bench.run()
 
 
-def test_what_cannot_be_identified_is_never_cached(bench):
+def test_closures_are_told_apart_and_a_plugin_can_forbid_caching(bench):
     probe = bench.module.Probe(0, str(bench.folder / "table"))
     for offset in (0, 1):
         assert bench.run(lambda scene, windows, offset=offset: replace(probe, offset=offset).compute(scene, windows))
     bench.module.Probe.cacheable = False
-    assert bench.run()
+    assert [bench.run(), bench.run()] == [True, True]

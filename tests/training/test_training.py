@@ -125,19 +125,18 @@ def test_refit_false_keeps_what_is_fitted(examples):
 
 
 def test_an_interrupted_training_goes_on_without_redoing_work(examples, tmp_path):
-    calls = []
-
     def counted(scene, windows):
-        calls.append(scene.id)
+        counted.calls.append(scene.id)
         return area(scene, windows)
 
+    calls = counted.calls = []  # in the closure, it would be part of what the work depends on
     layers = [Layer([counted], LeastSquares(), budget=20), Layer([Vividness()], Interrupted(flag=str(tmp_path / "x")))]
     cascade = Cascade([Scatter()], layers)
     with pytest.raises(KeyboardInterrupt):
         train(cascade, examples, workspace=tmp_path / "work")
     calls.clear()
     resumed = train(cascade, examples, workspace=tmp_path / "work")
-    assert len(calls) == len(examples) + 2  # to calibrate, and to choose the second layer's blend
+    assert len(calls) == len(examples) + 2 + 4  # to calibrate, to blend, and to sample both layers' plugins
     assert weights(resumed) == weights(train(cascade, examples))
 
 
