@@ -1,129 +1,75 @@
-"""Finds image files, reads their headers and decodes them."""
+"""Finds image files, and gives each to the decoder of its format."""
 
+import logging
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 
-import cv2
-import numpy as np
-from PIL import BmpImagePlugin, ExifTags, Image, JpegImagePlugin, PngImagePlugin, TiffImagePlugin, WebPImagePlugin
+from PIL import Image, UnidentifiedImageError
 
 from cascadekit.errors import InputError
 from cascadekit.files import files_below, open_regular
-from cascadekit.images.orientation import turned_pixels, turned_size
+from cascadekit.images.decoders import heif, jpeg, others, png, tiff
+from cascadekit.images.decoders.opened import Opened
+from cascadekit.images.header import Header
+from cascadekit.images.sizes import check_size
 
-MAX_PIXELS = 200_000_000
-SUFFIXES = frozenset({".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".tif", ".tiff", ".webp", ".bmp"})
-READERS = (
-    JpegImagePlugin.JpegImageFile,
-    PngImagePlugin.PngImageFile,
-    TiffImagePlugin.TiffImageFile,
-    WebPImagePlugin.WebPImageFile,
-    BmpImagePlugin.BmpImageFile,
-)
-PLAIN_MODES = ("L", "LA", "RGB", "RGBA")
-
-
-@dataclass(frozen=True)
-class Header:
-    """An image file's stored width and height, and its EXIF orientation, which is 1 if it is upright."""
-
-    stored_size: tuple[int, int]
-    orientation: int
-
-    def size(self, exif: bool) -> tuple[int, int]:
-        """Return the width and height with or without the orientation applied."""
-        return turned_size(self.stored_size, self.orientation if exif else 1)
+FORMAT_NAMES = "JPEG, PNG, TIFF, WebP, AVIF, HEIC, JPEG 2000, BMP, GIF or PNM"
+DECODERS = (jpeg, png, tiff, heif)
+SUFFIXES = frozenset(suffix for decoder in (*DECODERS, others) for suffix in decoder.SUFFIXES)
+RAW_SUFFIXES = (".arw", ".cr2", ".cr3", ".dng", ".nef", ".orf", ".pef", ".raf", ".rw2", ".srw")
+UNSUPPORTED_SUFFIXES = frozenset({*RAW_SUFFIXES, ".czi", ".dcm", ".exr", ".fits", ".hdr", ".jxl", ".nd2", ".psd"})
+UNSUPPORTED = "images left out because their format cannot be read (convert them to PNG or TIFF)"
 
 
 def images_below(folder: Path) -> list[Path]:
-    """Return the image files at any depth below a folder, sorted."""
-    return [path for path in files_below(folder) if path.suffix.lower() in SUFFIXES]
+    """Return the image files at any depth below a folder, sorted. A warning counts those of unsupported formats."""
+    images, unsupported = images_among(files_below(folder))
+    if unsupported:
+        message = "warning: %s: %d, such as %s"
+        logging.getLogger("cascadekit").warning(message, UNSUPPORTED, len(unsupported), unsupported[0])
+    return images
+
+
+def images_among(files: Iterable[Path]) -> tuple[list[Path], list[Path]]:
+    """Return the files that are images by their suffix: those that can be read, and those that cannot."""
+    suffixes = [(path, path.suffix.lower()) for path in files]
+    readable = [path for path, suffix in suffixes if suffix in SUFFIXES]
+    return readable, [path for path, suffix in suffixes if suffix in UNSUPPORTED_SUFFIXES]
 
 
 def read_header(path: str | os.PathLike[str]) -> Header:
     """Read a file's size and orientation without decoding it."""
-    with _opened(path) as image:
-        return Header(image.size, _orientation(image))
-
-
-def decode(path: str | os.PathLike[str], *, exif: bool) -> np.ndarray:
-    """Return a file's samples at their full depth: grey or RGB, perhaps with alpha."""
-    with _opened(path) as image:
-        orientation = _orientation(image) if exif else 1
-        return turned_pixels(_deep_colour(path) if _is_deep_colour(image) else samples_of(image), orientation)
-
-
-def samples_of(image: Image.Image) -> np.ndarray:
-    """Return a PIL image's samples. Deep grey is not converted, which would clip it."""
-    check_size(*image.size)
-    with _decoding():
-        image.load()
-        is_plain = image.mode in PLAIN_MODES and "transparency" not in image.info
-        if not (is_plain or image.mode.startswith(("I", "F"))):
-            image = image.convert("RGBA" if image.has_transparency_data else "RGB")
-        return np.asarray(image)
-
-
-def check_size(width: int, height: int) -> None:
-    """Refuse an image that is empty or over the limit."""
-    if width < 1 or height < 1:
-        raise InputError(f"the image has no pixels: it is {width}×{height}")
-    if width * height > MAX_PIXELS:
-        raise InputError(f"the image is {width}×{height}, over the limit of {MAX_PIXELS // 10**6} megapixels")
+    with opened(path) as file:
+        return file.header
 
 
 @contextmanager
-def _opened(path: str | os.PathLike[str]) -> Iterator[Image.Image]:
-    """Open with Pillow's readers themselves: `Image.open` applies a lower limit, which only a global can raise."""
-    with _decoding(), open_regular(Path(path)) as file:
-        start = file.peek(16)
-        for reader in READERS:
-            accepts = Image.OPEN[reader.format][1]
-            if accepts is not None and accepts(start):
-                with reader(file) as image:
-                    check_size(*image.size)
-                    yield image
-                return
-        raise InputError("it is not a JPEG, PNG, TIFF, WebP or BMP file" if start else "the file is empty")
+def opened(path: str | os.PathLike[str]) -> Iterator[Opened]:
+    """Open a file by its first bytes, whatever its suffix. Any failure inside the block becomes an `InputError`."""
+    with decoding(), open_regular(Path(path)) as file:
+        if not (start := file.peek(64)[:64]):
+            raise InputError("the file is empty")
+        decoder = next((decoder for decoder in DECODERS if decoder.accepts(start)), others)
+        try:
+            image: Opened = decoder.open_image(file)
+        except UnidentifiedImageError:
+            raise InputError(f"it is truncated, or not a {FORMAT_NAMES} file") from None
+        check_size(*image.header.stored_size)
+        yield image
 
 
 @contextmanager
-def _decoding() -> Iterator[None]:
+def decoding() -> Iterator[None]:
+    """Turn the many types of error that decoders raise on damaged data into one."""
     try:
         yield
-    except (InputError, MemoryError):
+    except (InputError, MemoryError, ImportError):
         raise
     except Image.DecompressionBombError as error:
         raise InputError(str(error)) from error
-    except Exception as error:  # decoders raise many types on damaged data
+    except NotImplementedError as error:
+        raise InputError(f"it is stored in a way that cannot be decoded ({error})") from error
+    except Exception as error:
         raise InputError(getattr(error, "strerror", None) or f"it is truncated or damaged ({error})") from error
-
-
-def _orientation(image: Image.Image) -> int:
-    if image.format == "TIFF":  # its decoders always turn it
-        return 1
-    try:
-        # PNG's own method would decode the whole file, to look for EXIF where the standard does not allow it.
-        orientation = Image.Image.getexif(image).get(ExifTags.Base.Orientation)
-    except (SyntaxError, ValueError, OSError):  # unreadable EXIF: viewers show the picture as it is stored
-        return 1
-    return orientation if isinstance(orientation, int) and 1 <= orientation <= 8 else 1
-
-
-def _is_deep_colour(image: Image.Image) -> bool:
-    """Pillow keeps only the high byte of 16-bit colour, which is nearly black if 12 bits are used."""
-    if image.mode not in ("RGB", "RGBA"):
-        return False
-    if isinstance(image, TiffImagePlugin.TiffImageFile):
-        return 16 in image.tag_v2.get(TiffImagePlugin.BITSPERSAMPLE, ())
-    return isinstance(image, PngImagePlugin.PngImageFile) and str(image.tile[0].args).endswith(";16B")
-
-
-def _deep_colour(path: str | os.PathLike[str]) -> np.ndarray:
-    samples = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_UNCHANGED)
-    if samples is None:
-        raise InputError("it is truncated or damaged")
-    return cv2.cvtColor(samples, cv2.COLOR_BGRA2RGBA if samples.shape[2] == 4 else cv2.COLOR_BGR2RGB)

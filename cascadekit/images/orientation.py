@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from cascadekit.arrays import Floats
+from cascadekit.arrays import Floats, Pixels
 
 # What turns the stored image upright: swap the axes, then mirror left to right, then top to bottom.
 STEPS = {
@@ -24,15 +24,14 @@ def turned_size(size: tuple[int, int], orientation: int) -> tuple[int, int]:
     return (size[1], size[0]) if STEPS[orientation][0] else size
 
 
-def turned_pixels(pixels: np.ndarray, orientation: int) -> np.ndarray:
-    """Turn an image. OpenCV does it several times faster than copying a NumPy view would."""
+def turned_pixels(pixels: Pixels, orientation: int) -> Pixels:
+    """Return a turned copy, or the same array if it is upright. OpenCV is several times faster at it than NumPy."""
     swap, horizontal, vertical = STEPS[orientation]
-    if orientation != 1 and not pixels.dtype.isnative:
-        pixels = pixels.astype(pixels.dtype.newbyteorder())
     if swap:
-        pixels = cv2.transpose(pixels)
+        pixels = np.asarray(cv2.transpose(pixels))
     if horizontal or vertical:
-        pixels = cv2.flip(pixels, -1 if horizontal and vertical else int(horizontal))
+        axes = -1 if horizontal and vertical else int(horizontal)
+        pixels = np.asarray(cv2.flip(pixels, axes, pixels if swap else None))
     return pixels
 
 
