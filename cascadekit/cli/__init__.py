@@ -14,7 +14,6 @@ from importlib import import_module
 
 from cascadekit.errors import CascadekitError
 
-THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OPENCV_FOR_THREADS_NUM")
 INTERRUPTED = 130
 HELPERS = ("dataset_options", "diagnostics", "options", "run_options")  # modules here that are not commands
 
@@ -29,8 +28,6 @@ def program() -> int:
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status."""
-    for variable in THREAD_VARIABLES:  # parallel work goes by image
-        os.environ.setdefault(variable, "1")
     try:
         status = _run(list(sys.argv[1:] if argv is None else argv))
         sys.stdout.flush()
@@ -49,6 +46,11 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _run(arguments: list[str]) -> int:
     names = [module.name for module in pkgutil.iter_modules(__path__) if module.name not in HELPERS]
     name = arguments.pop(0) if arguments and arguments[0] in names else _overview(names).parse_args(arguments).command
+
+    from cascadekit.parallel import THREAD_VARIABLES, kept_workers
+
+    for variable in THREAD_VARIABLES:  # parallel work goes by image
+        os.environ.setdefault(variable, "1")
     command = import_module(f"{__name__}.{name}")
     # A parser of its own, because a subparser cannot mix options with positional arguments.
     parser = argparse.ArgumentParser(
@@ -64,7 +66,8 @@ def _run(arguments: list[str]) -> int:
     logger.setLevel(logging.INFO)
     logger.addHandler(handler)
     try:
-        return int(command.run(args))
+        with kept_workers():
+            return int(command.run(args))
     finally:
         logger.removeHandler(handler)
 

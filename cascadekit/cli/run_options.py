@@ -43,7 +43,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> "argparse._ArgumentGroup":
 def run(function: Callable[..., "Report"], args: argparse.Namespace, **own: Any) -> int:
     """Call `propose_files` or `find_files` with the shared options and its own, and return the exit status."""
     from cascadekit.assembly.models import DEFAULT_MODEL, model_path
-    from cascadekit.runs.cluster import on_dask
+    from cascadekit.parallel.cluster import on_dask
 
     cascade, model = options.model_from(args), args.model or DEFAULT_MODEL
     with on_dask(args.dask) if args.dask else nullcontext():

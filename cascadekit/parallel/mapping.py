@@ -1,34 +1,30 @@
-"""Spreads images over workers with joblib."""
+"""Applies a function to many images, in chunks that go to the workers a few at a time."""
 
 import os
-import pickle
-import signal
 import sys
-import threading
-import time
 import warnings
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from concurrent.futures import BrokenExecutor
-from contextlib import ExitStack, closing
-from functools import cache, lru_cache, partial
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator, Sized
+from contextlib import closing
+from functools import partial
+from itertools import chain, islice
 from typing import Any, TypeVar
 
-from cascadekit.errors import CascadekitError, ConfigError
+from cascadekit.errors import ConfigError
+from cascadekit.parallel import cluster
+from cascadekit.parallel.processes import local_workers
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-LARGEST_CHUNK = 32
-LARGEST_FORKED_CHUNK = 8  # the function does not travel with each, so small ones cost little
-
-
-class WorkerLostError(CascadekitError):
-    """A worker process ended without an answer."""
+LARGEST_CHUNK = 8
+LARGEST_REMOTE_CHUNK = 32  # the function travels with each
+AHEAD = 3  # chunks for each worker
 
 
 def map_images(
     function: Callable[[Item], Result],
-    items: Sequence[Item],
+    items: Iterable[Item],
     jobs: int = 1,
     description: str = "Images",
     *,
@@ -36,18 +32,27 @@ def map_images(
 ) -> Generator[Result, None, None]:
     """Yield `function(item)` for each item, in order, with a progress bar on a terminal.
 
-    `jobs` is the number of workers, or -1 for one a core. The function may be defined in a notebook. The active
-    joblib backend is used, unless `fork` is set and this is Linux: the workers are then copies of this process, which
-    start at once. That is for a program that knows that it has started no threads and uses no GPU.
+    Args:
+        function: It may be defined in a notebook.
+        items: Those of an iterator are taken one by one, only a few ahead of the results.
+        jobs: The number of worker processes, or -1 for one a core. Inside `joblib.parallel_config`, any number but 1
+            uses that backend's workers.
+        description: The bar's title.
+        fork: On Linux, make the workers copies of this process, which start at once. That is for a program that knows
+            that it has started no threads and uses no GPU.
+
+    >>> list(map_images(abs, [-1, 2]))
+    [1, 2]
     """
     check_jobs(jobs)
-    is_serial = jobs == 1 or len(items) < 2
-    results = (function(item) for item in items) if is_serial else _spread(function, items, jobs, fork)
+    count = len(items) if isinstance(items, Sized) else None
+    is_few = count is not None and count < 2
+    results = (function(item) for item in items) if jobs == 1 or is_few else _spread(function, items, count, jobs, fork)
     with closing(results):
-        if len(items) > 1 and sys.stderr is not None and sys.stderr.isatty():
+        if not is_few and sys.stderr is not None and sys.stderr.isatty():
             from tqdm import tqdm
 
-            yield from tqdm(results, description, len(items), leave=False, file=sys.stderr, unit="image")
+            yield from tqdm(results, description, count, leave=False, file=sys.stderr, unit="image")
         else:
             yield from results
 
@@ -66,73 +71,62 @@ def use_one_thread() -> None:
 
 
 def _spread(
-    function: Callable[[Item], Result], items: Sequence[Item], jobs: int, fork: bool
+    function: Callable[[Item], Result], items: Iterable[Item], count: int | None, jobs: int, fork: bool
 ) -> Generator[Result, None, None]:
-    import cloudpickle
-    import joblib
+    apply, backend = partial(_apply, function), cluster.chosen_backend()
+    if backend is None:
+        workers = min(jobs if jobs > 0 else _cores(), count or sys.maxsize)
+        with local_workers(apply, workers, fork and sys.platform == "linux") as submit:
+            yield from _in_order(submit, _chunks(items, count, workers, LARGEST_CHUNK), lambda: workers)
+    elif (client := getattr(backend, "client", None)) is not None and hasattr(client, "nthreads"):
 
-    workers = max(1, joblib.effective_n_jobs(jobs))
-    with ExitStack() as stack:
-        run: Callable[[list[Item]], list[Result]]
-        if fork and sys.platform == "linux":
-            from cascadekit.parallel.forked import forked_workers
+        def threads() -> int:  # a cluster may grow
+            return max(1, sum(client.nthreads().values()))
 
-            jobs = min(workers, len(items))
-            run = stack.enter_context(forked_workers(partial(_apply, function), jobs))
-            chunks, backend = _chunks(items, workers, LARGEST_FORKED_CHUNK), "threading"
-        else:
-            run = partial(_run_packed, cloudpickle.dumps(function), os.getpid())
-            chunks, backend = _chunks(items, workers, LARGEST_CHUNK), None
-        parallel = joblib.Parallel(jobs, backend, return_as="generator", batch_size=1, max_nbytes=None)
-        outputs = parallel(map(joblib.delayed(run), chunks))
-        stack.callback(_abandon, outputs)
+        with cluster.dask_workers(partial(_apply_on_one_thread, apply, os.getpid()), client) as submit:
+            yield from _in_order(submit, _chunks(items, count, threads(), LARGEST_REMOTE_CHUNK), threads)
+    else:
+        import joblib
+
+        chunks = _chunks(items, count, joblib.effective_n_jobs(jobs), LARGEST_REMOTE_CHUNK)
+        parallel = joblib.Parallel(jobs, return_as="generator", batch_size=1)
+        outputs = parallel(map(joblib.delayed(cluster.portable(apply)), chunks))
         try:
-            for results in outputs:
-                yield from results
-        except BrokenExecutor as error:
-            raise WorkerLostError("a worker process was killed, perhaps for lack of memory") from error
+            yield from chain.from_iterable(outputs)
+        finally:
+            with warnings.catch_warnings(action="ignore"):  # joblib would advise against leaving results unused
+                outputs.close()
 
 
-def _chunks(items: Sequence[Item], workers: int, largest: int) -> Iterator[list[Item]]:
-    """Chunks shrink towards the end, so that the workers finish together."""
-    start = 0
-    while start < len(items):
-        size = max(1, min(largest, (len(items) - start) // (4 * workers)))
-        yield list(items[start : start + size])
-        start += size
+def _in_order(submit: Callable[[Any], Any], chunks: Iterator[list[Any]], workers: Callable[[], int]) -> Iterator[Any]:
+    pending: deque[Any] = deque()
+    for chunk in chunks:
+        pending.append(submit(chunk))
+        if len(pending) > AHEAD * workers():
+            yield from pending.popleft().result()
+    while pending:
+        yield from pending.popleft().result()
 
 
-def _abandon(outputs: Generator[Any, None, None]) -> None:
-    with warnings.catch_warnings(action="ignore"):  # joblib would advise against leaving results unused
-        outputs.close()
+def _chunks(items: Iterable[Item], count: int | None, workers: int, largest: int) -> Iterator[list[Item]]:
+    """Chunks shrink towards the end, so that the workers finish together. A stream's items may be large frames."""
+    rest, left = iter(items), count or 0
+    while chunk := list(islice(rest, max(1, min(largest, left // (4 * workers))))):
+        yield chunk
+        left -= len(chunk)
 
 
-def _apply(function: Callable[[Item], Result], chunk: Iterable[Item]) -> list[Result]:
+def _cores() -> int:
+    import joblib  # it knows a container's limit
+
+    return int(joblib.cpu_count())
+
+
+def _apply(function: Callable[[Item], Result], chunk: list[Item]) -> list[Result]:
     return [function(item) for item in chunk]
 
 
-def _run_packed(packed: bytes, caller: int, chunk: Sequence[Any]) -> list[Any]:
+def _apply_on_one_thread(apply: Callable[[list[Item]], list[Result]], caller: int, chunk: list[Item]) -> list[Result]:
     if os.getpid() != caller:
-        _become_worker(caller)
-    return _apply(_unpacked(packed), chunk)
-
-
-@lru_cache(maxsize=1)
-def _unpacked(packed: bytes) -> Any:
-    """Unpickle once a worker, so that what components prepare on first use is kept between chunks."""
-    return pickle.loads(packed)
-
-
-@cache
-def _become_worker(caller: int) -> None:
-    use_one_thread()
-    if os.getppid() == caller and threading.current_thread() is threading.main_thread():  # and not a cluster's
-        signal.signal(signal.SIGINT, signal.SIG_IGN)  # the caller answers Ctrl-C
-        threading.Thread(target=_end_with, args=(caller,), daemon=True).start()
-
-
-def _end_with(parent: int) -> None:
-    """joblib's workers would outlive a killed parent by minutes."""
-    while os.getppid() == parent:
-        time.sleep(0.5)
-    os._exit(1)
+        use_one_thread()
+    return apply(chunk)

@@ -1,3 +1,4 @@
+import json
 import os
 import signal
 import sys
@@ -42,29 +43,31 @@ def test_a_run_that_cannot_write_any_more_loses_nothing(bench):
     finish(bench)
 
 
-def test_a_dask_cluster_that_loses_a_worker_gives_the_same_result(bench):
+def test_dask_with_one_worker_a_lost_worker_and_a_lost_scheduler(bench):
     pytest.importorskip("distributed")
-    import json
-
     contact, quiet = bench.folder / "scheduler.json", {"stderr": None}
-    common = (
-        "--host",
-        "127.0.0.1",
-        "--scheduler-file",
-        contact,
-        "--no-dashboard",
-        "--dashboard-address",
-        "127.0.0.1:0",
-    )
-    bench.start("-m", "distributed.cli.dask_scheduler", *common, "--port", 0, **quiet)
-    for _ in range(2):
-        bench.start("-m", "distributed.cli.dask_worker", *common, "--no-nanny", "--nthreads", 1, **quiet)
+    common = ("--host", "127.0.0.1", "--scheduler-file", contact, "--no-dashboard")
+    common += ("--dashboard-address", "127.0.0.1:0")
+
+    def start_worker():
+        return bench.start("-m", "distributed.cli.dask_worker", *common, "--no-nanny", "--nthreads", 1, **quiet)
+
+    scheduler = bench.start("-m", "distributed.cli.dask_scheduler", *common, "--port", 0, **quiet)
+    first = start_worker()
     bench.wait_for(lambda: contact.exists() and contact.read_text().strip().endswith("}"))
-    bench.hold("12")
+    bench.hold("08")
+    bench.hold("20")
     process = bench.command("--dask", json.loads(contact.read_text())["address"])
-    bench.wait_for(lambda: "12" in bench.seen() or process.poll() is not None)
-    os.kill(int(bench.seen()["12"]), signal.SIGKILL)
-    (bench.folder / "hold-12").unlink()
+    bench.wait_for(lambda: "08" in bench.seen() or process.poll() is not None)
+    assert int(bench.seen()["08"]) == first.pid
+    first.kill()
+    (bench.folder / "hold-08").unlink()
+    second = start_worker()
+    bench.wait_for(lambda: bench.seen().get("20") == str(second.pid) or process.poll() is not None)
+    scheduler.kill()
     message = process.communicate(timeout=120)[1]
-    assert process.returncode == 0, message
-    assert bench.out.read_bytes() == bench.expected()
+    second.kill()
+    assert (process.returncode, "Traceback" in message) == (1, False), message
+    assert "Dask scheduler is lost; what is done is kept" in message
+    bench.release("20")
+    finish(bench)

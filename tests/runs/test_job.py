@@ -27,10 +27,7 @@ def test_a_run_gives_what_the_cascade_gives_and_records_how(bench):
 
 @pytest.mark.parametrize("fork", [False, True])
 def test_the_bytes_depend_on_neither_workers_nor_place(bench, fork):
-    from joblib.externals.loky import get_reusable_executor
-
     moved = shutil.copytree(bench.images, bench.folder / "élsewhere" / "images")
-    get_reusable_executor().shutdown()  # workers from earlier tests lack this one's environment
     bench.propose(paths=moved, jobs=2, fork=fork)
     assert len(set(bench.seen().values())) > 1
     assert bench.out.read_bytes() == bench.expected()
