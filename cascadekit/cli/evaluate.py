@@ -1,4 +1,4 @@
-"""Measure the recall of a model, or of a file of proposals, on a dataset."""
+"""Measure the recall and precision of a model, or of a file of proposals, on a dataset."""
 
 import argparse
 import sys
@@ -16,6 +16,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--format", metavar="F", help="the format of the proposals (default: by the file)")
     parser.add_argument(
         "--top", type=options.positive, metavar="N", default=1000, help="boxes an image (default: 1000)"
+    )
+    parser.add_argument(
+        "--min-size", type=float, metavar="PX", help="look closely enough, in tiles, for objects of so many pixels"
+    )
+    parser.add_argument(
+        "--confidence",
+        type=float,
+        metavar="P",
+        help="the cut for precision and recall (default: a model's own, and 0 for a file)",
     )
     parser.add_argument(
         "--protocol",
@@ -36,19 +45,21 @@ def run(args: argparse.Namespace) -> int:
     from cascadekit.evaluation.summary import summary
 
     _check(args)
+    shared = {"protocol": args.protocol, "confidence": args.confidence}
     if args.proposals is None:
         cascade = options.model_from(args)
-        evaluation = evaluate(
-            cascade, dataset_options.dataset_from(args, args.dataset), args.jobs, args.top, protocol=args.protocol
-        )
+        dataset = dataset_options.dataset_from(args, args.dataset)
+        fork = args.jobs != 1 and not args.settings  # a setting may choose a GPU, which a copy cannot use
+        evaluation = evaluate(cascade, dataset, args.jobs, args.top, min_size=args.min_size, fork=fork, **shared)
     else:
         from cascadekit.formats import read_proposals
 
         dataset = dataset_options.dataset_from(args, args.dataset)
         proposals = read_proposals(args.proposals, args.format, dataset)
-        evaluation = evaluate_proposals(proposals, dataset, args.top, protocol=args.protocol)
-    for warning in evaluation.warnings:
-        print(f"warning: {warning}", file=sys.stderr)
+        evaluation = evaluate_proposals(proposals, dataset, args.top, **shared)
+    if args.json or not sys.stdout.isatty():  # the summary shows them too
+        for warning in evaluation.warnings:
+            print(f"warning: {warning}", file=sys.stderr)
     metrics = evaluation.metrics()
     print(json.dumps(metrics) if args.json else summary(metrics))
     if args.report is not None:
@@ -60,8 +71,13 @@ def run(args: argparse.Namespace) -> int:
 
 def _check(args: argparse.Namespace) -> None:
     """Refuse now what would otherwise fail, or do nothing, after a long run."""
-    if args.proposals is not None and (args.model is not None or args.settings):
-        raise ConfigError("--proposals scores a file, so it cannot go with --model or --set")
+    from cascadekit.core.cascade import check_confidence, check_min_size, check_top
+
+    check_top(args.top)
+    check_confidence(args.confidence)
+    check_min_size(args.min_size)
+    if args.proposals is not None and (args.model is not None or args.settings or args.min_size is not None):
+        raise ConfigError("--proposals scores a file, so it cannot go with --model, --set or --min-size")
     if args.proposals is None and args.format is not None:
         raise ConfigError("--format describes the file of --proposals, which is not given")
     if (report := args.report) is None:

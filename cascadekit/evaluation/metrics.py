@@ -2,22 +2,20 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from cascadekit.evaluation.bootstrap import interval, resampled_means
+from cascadekit.evaluation.measurements import Measurements
 from cascadekit.evaluation.objects import SIZES
 from cascadekit.evaluation.protocols import average_recall
-
-if TYPE_CHECKING:
-    from cascadekit.evaluation.result import Evaluation
 
 HEADLINE_COUNTS = (10, 100, 1000, 10_000, 100_000)
 HEADLINE_OVERLAPS = (0.5, 0.7, 0.9)
 
 
-def metrics_of(evaluation: "Evaluation") -> dict[str, Any]:
+def metrics_of(evaluation: Measurements) -> dict[str, Any]:
     """Return the figures, their 95% intervals and the curves."""
     counts = [count for count in evaluation.counts if count in (*HEADLINE_COUNTS, evaluation.top)]
     curves = {
@@ -30,16 +28,20 @@ def metrics_of(evaluation: "Evaluation") -> dict[str, Any]:
     return {
         "protocol": evaluation.protocol,
         "images": len(evaluation.examples),
+        "failed_images": evaluation.failed_images,
+        "missing_images": evaluation.missing_images,
         "top": evaluation.top,
         "boxes_per_image": float(evaluation.box_counts.mean()),
         **_recall_figures(evaluation, counts),
+        **_detection_figures(evaluation),
         **_costs(evaluation),
         "curves": curves,
         "warnings": list(evaluation.warnings),
+        "notes": list(evaluation.notes),
     }
 
 
-def _recall_figures(evaluation: "Evaluation", counts: Sequence[int]) -> dict[str, Any]:
+def _recall_figures(evaluation: Measurements, counts: Sequence[int]) -> dict[str, Any]:
     objects, overlaps = evaluation.objects, evaluation.overlaps()
     sizes = {name: size for size, name in enumerate(SIZES) if objects.sizes[:, size].any()}
     classes, numbers = np.unique(objects.labels, return_inverse=True)
@@ -73,7 +75,14 @@ def _recall_figures(evaluation: "Evaluation", counts: Sequence[int]) -> dict[str
     return {**figures, "by_size": dict(zip(sizes, groups, strict=False)), "by_class": by_class}
 
 
-def _costs(evaluation: "Evaluation") -> dict[str, Any]:
+def _detection_figures(evaluation: Measurements) -> dict[str, Any]:
+    if evaluation.detections is None:
+        return {}
+    figures = evaluation.detections.figures(len(evaluation.objects), len(evaluation.examples))
+    return figures if evaluation.cascade is None else {**figures, "calibrated": bool(evaluation.cascade.calibration)}
+
+
+def _costs(evaluation: Measurements) -> dict[str, Any]:
     if not evaluation.pools:
         return {}
     sources = evaluation.pools[0]

@@ -44,18 +44,20 @@ def best_overlaps(truth: Floats, boxes: Floats, counts: tuple[int, ...]) -> tupl
     return best, rows
 
 
-def coco_ranks(truth: Floats, boxes: Floats, groups: np.ndarray) -> np.ndarray:
+def coco_ranks(
+    truth: Floats, boxes: Floats, groups: np.ndarray, thresholds: np.ndarray = COCO_THRESHOLDS
+) -> np.ndarray:
     """Return the row of the box that takes each object, or NEVER, as (objects, groups, thresholds).
 
     `groups` is (objects, groups) flags, and each group is matched as if the other objects were not there. That is
     what COCO's ignoring comes to for recall, since a box takes an ignored object or a crowd only when no other is left.
     """
-    ranks = np.full((*groups.shape, len(COCO_THRESHOLDS)), NEVER, np.int32)
+    ranks = np.full((*groups.shape, len(thresholds)), NEVER, np.int32)
     step = max(1, LARGEST_TABLE // max(len(truth), 1))
     for start in range(0, len(boxes) if len(truth) else 0, step):
         table = exact_overlaps(truth, boxes[start : start + step])
-        close = np.flatnonzero(table.max(axis=0) >= COCO_THRESHOLDS[0])
-        _take_objects(table.T[close], start + close, np.array(groups, order="C"), COCO_THRESHOLDS, ranks)
+        close = np.flatnonzero(table.max(axis=0) >= thresholds[0])
+        _take_objects(table.T[close], start + close, np.array(groups, order="C"), thresholds, ranks)
     return ranks
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from cascadekit.core.cascade import UNCALIBRATED
 from cascadekit.evaluation.protocols import PROTOCOLS
 
 Table = list[list[str]]  # the first row holds the headings
@@ -24,7 +25,37 @@ def summary(metrics: Mapping[str, Any]) -> str:
         + (f", {metrics['ms_per_image']:.1f} ms an image" if "ms_per_image" in metrics else "")
         + f"\nProtocol {metrics['protocol']}: {PROTOCOLS[metrics['protocol']]}."
     )
-    return "\n\n".join([heading, *(_aligned(table) for table in (overall, by_size, layer_table(metrics)) if table)])
+    remarks = [f"Warning: {text}" for text in metrics["warnings"]] + [f"Note: {text}" for text in metrics["notes"]]
+    tables = overall, by_size, detection_table(metrics), reliability_table(metrics), layer_table(metrics)
+    parts = ["\n".join([heading, *remarks]), *(_aligned(table) for table in tables if table)]
+    return "\n\n".join(parts + [UNCALIBRATED] * (metrics.get("calibrated") is False))
+
+
+def detection_table(metrics: Mapping[str, Any]) -> Table:
+    """Return AP50 and the figures at the cut. It is empty for boxes without scores."""
+    if "ap50" not in metrics:
+        return []
+    table = [["objects at IoU 0.5", "value"], ["AP50", f"{metrics['ap50']:.3f}"]]
+    if cut := metrics.get("at_cut"):
+        formats = {"precision": ".3f", "recall": ".3f", "boxes_per_image": ",.1f"}
+        for key, style in formats.items():
+            name = f"{key.replace('_per_', ' an ')} at confidence {cut['confidence']:.2f}"
+            table.append([name, "none" if cut[key] is None else format(cut[key], style)])
+    return table
+
+
+def reliability_table(metrics: Mapping[str, Any]) -> Table:
+    """Return the share of correct boxes for each tenth of confidence. It is empty if there are no confidences."""
+    rows = [
+        [
+            "{from:.1f} to {to:.1f}".format_map(row),
+            f"{row['boxes']:,}",
+            f"{row['confidence']:.3f}",
+            f"{row['correct']:.3f}",
+        ]
+        for row in metrics.get("reliability", ())
+    ]
+    return [["confidence", "boxes", "mean", "share correct"], *rows] if rows else []
 
 
 def reached_counts(metrics: Mapping[str, Any]) -> list[int]:

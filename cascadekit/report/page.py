@@ -10,16 +10,20 @@ from typing import Any
 
 import jinja2
 
+from cascadekit.core.cascade import UNCALIBRATED
 from cascadekit.evaluation import PROTOCOLS, Evaluation
 from cascadekit.evaluation.metrics import HEADLINE_OVERLAPS
-from cascadekit.evaluation.summary import layer_table, reached_counts
+from cascadekit.evaluation.summary import detection_table, layer_table, reached_counts, reliability_table
 from cascadekit.files import atomic_path
 from cascadekit.report import plots
 from cascadekit.report.gallery import best_pictures, missed_pictures
 
 
 def write_report(evaluation: Evaluation, path: str | os.PathLike[str], title: str = "Object proposals") -> None:
-    """Write an evaluation's figures, curves and gallery to `path`, replacing any file there in one step."""
+    """Write an evaluation's figures, curves and gallery to `path`, replacing any file there in one step.
+
+    A cascade is run again on a few images, to show what each of its features contributes.
+    """
     metrics = evaluation.metrics()
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "."), autoescape=True, undefined=jinja2.StrictUndefined
@@ -30,6 +34,10 @@ def write_report(evaluation: Evaluation, path: str | os.PathLike[str], title: st
         metrics=metrics,
         ar_keys=[f"ar@{count}" for count in reached_counts(metrics)],
         layers=layer_table(metrics),
+        detections=detection_table(metrics),
+        reliability=reliability_table(metrics),
+        uncalibrated=UNCALIBRATED if metrics.get("calibrated") is False else None,
+        contributions=evaluation.contributions(),
         protocol=PROTOCOLS[evaluation.protocol],
         curves=_curves(metrics),
         best=best_pictures(evaluation),

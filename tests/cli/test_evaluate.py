@@ -1,3 +1,4 @@
+import html
 import json
 
 import numpy as np
@@ -5,6 +6,8 @@ import pytest
 
 import cascadekit
 from cascadekit.cli import main
+from cascadekit.datasets import read_dataset
+from cascadekit.testing import sample_examples
 from tests.evaluation import coco_peer
 from tests.toys import Scatter, toys_registered
 
@@ -46,6 +49,7 @@ def test_a_model_gets_a_summary_and_a_report(files, capsys):
     assert "Protocol best-overlap" in text
     assert "AR@100 " in text
     assert "AR@1000" not in text
+    assert all(part in text for part in ("AP50", "precision at confidence 0.50", "share correct", "no calibration"))
     assert ["layer", "1", "200", "100"] in [line.split()[:4] for line in text.splitlines()]
     assert "<h1>mine.safetensors on " in (files / "report.html").read_text("utf-8")
 
@@ -57,10 +61,33 @@ def test_missing_images_are_a_warning_and_no_match_is_an_error(files, capsys):
         assert message in capsys.readouterr().err
 
 
+def test_failed_images_and_the_datasets_notes_stand_with_the_figures(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    examples = sample_examples(tmp_path, 3)
+    images = [{"id": int(e.id), "file_name": e.path.name, "width": 120, "height": 90} for e in examples]
+    boxes = [{"id": 1, "image_id": 0, "category_id": 1, "bbox": [5, 5, side, side]} for side in (40, 0)]
+    content = {"images": images, "annotations": boxes, "categories": [{"id": 1, "name": "shape"}]}
+    (tmp_path / "instances.json").write_text(json.dumps(content))
+    examples[1].path.write_bytes(examples[1].path.read_bytes()[:200])
+    assert main(["propose", "instances.json", "--model", "label-free", "--out", "some.proposals"]) == 1
+    command = ["evaluate", "instances.json", "--proposals", "some.proposals"]
+    assert main([*command, "--json", "--report", "report.html"]) == 0
+    metrics = json.loads(capsys.readouterr().out)
+    assert (metrics["failed_images"], metrics["missing_images"]) == (1, 0)
+    assert metrics["warnings"][0].startswith("1 of 3 images failed")
+    assert metrics["notes"] == list(read_dataset("instances.json").notes) != []
+    assert main(command) == 0
+    for text in (capsys.readouterr().out, html.unescape((tmp_path / "report.html").read_text("utf-8"))):
+        assert all(remark in text for remark in metrics["warnings"] + metrics["notes"])
+
+
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
         (["--model", "paper"], "cannot go with --model"),
+        (["--min-size", "8"], "cannot go with"),
+        (["--top", str(2**64)], "at most 2147483648"),
+        (["--confidence", "nan"], "from 0 to 1"),
         (["--report", "results.json", "--overwrite"], "name it results.html"),
         (["--report", "old.html"], "--overwrite"),
         (["--report", "absent/new.html"], "does not exist"),

@@ -136,3 +136,21 @@ def test_a_cascade_that_finds_nothing_scores_zero(examples):
 def test_an_image_of_another_size_than_its_labels_is_refused(examples):
     with pytest.raises(InputError, match=r"0\.png"):
         evaluate(Cascade([Scatter()], [Layer()]), [replace(examples[0], size=(90, 120))])
+
+
+@pytest.mark.parametrize("protocol", protocols.PROTOCOLS)
+def test_the_largest_top_changes_nothing(protocol):
+    usual, largest = (evaluate_proposals(PROPOSALS, DATASET, top, protocol=protocol) for top in (1000, 2**31))
+    assert largest.metrics()[f"ar@{2**31}"] == usual.average_recall() < 1
+
+
+def test_objects_that_shrinking_loses_are_counted_once(examples):
+    def warnings(max_side, min_share, **options):
+        cascade = Cascade([Scatter(9)], [Layer()], max_side=max_side, min_share=min_share)
+        return evaluate(cascade, small, **options).warnings
+
+    small = [replace(e, boxes=as_boxes([[0, 0, 10, 10], [0, 0, 60, 60]])) for e in examples]
+    (warning,) = warnings(60, 0.1)
+    assert "5 of 10 objects" in warning
+    assert "--min-size 10" in warning
+    assert warnings(120, 0.1) == warnings(60, 0.03) == warnings(60, 0.1, min_size=10) == []

@@ -6,7 +6,8 @@ import pytest
 from cascadekit import Cascade, Layer, evaluate, evaluate_proposals
 from cascadekit.report import write_report
 from cascadekit.testing import sample_examples
-from tests.toys import Scatter
+from cascadekit_plugins.rankers.linear import Linear
+from tests.toys import Scatter, Vividness
 
 MARKUP = '"><script>alert(1)</script> $x^{ {{ 7 * 7 }} 猫'
 
@@ -27,11 +28,17 @@ def captions(page):
 
 @pytest.mark.parametrize("protocol", ["best-overlap", "coco"])
 def test_the_page_holds_everything_itself(examples, tmp_path, protocol):
-    evaluation = evaluate(Cascade([Scatter()], [Layer(budget=50)]), examples, protocol=protocol)
+    evaluation = evaluate(
+        Cascade([Scatter()], [Layer([Vividness()], Linear((1.25,)), budget=50)]), examples, protocol=protocol
+    )
     page = page_of(evaluation, tmp_path)
     for expected in (
         f"Protocol {protocol}",
         f"{evaluation.average_recall():.3f}",
+        f"AP50{evaluation.metrics()['ap50']:.3f}",
+        "share correct",
+        f"Vividness11\n    {evaluation.contributions()[0].ar_lost.value:.3f}",
+        "1.25",
         "layer 1",
         "source/Scatter",
         "ellipse",
