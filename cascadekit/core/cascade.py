@@ -333,6 +333,8 @@ class ModelSource(Component):
     def generate(self, scene: Scene) -> Windows:
         own = self.cascade.scene(scene.original, id=scene.id, mirror=scene.is_mirrored, region=scene.region)
         windows = self.cascade.pools(own, self.top)[-1]
+        if self.cascade.calibration is not None:
+            windows = windows.with_columns(probability=self.cascade.calibration(windows.columns[SCORE]))
         return Windows(scene.from_original(own.to_original(windows.boxes)), windows.columns)
 
 

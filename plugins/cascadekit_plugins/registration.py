@@ -6,6 +6,7 @@ import cascadekit_conf
 from cascadekit import Registry, hookimpl
 from cascadekit_plugins.analyses.backbone import Backbone
 from cascadekit_plugins.analyses.network import Network
+from cascadekit_plugins.analyses.sam import SamEncoder
 from cascadekit_plugins.features.attached import Attached
 from cascadekit_plugins.features.boundary_edges import BoundaryEdges
 from cascadekit_plugins.features.boundary_integral import BoundaryIntegral
@@ -19,6 +20,7 @@ from cascadekit_plugins.rankers.mlp import MlpRanker
 from cascadekit_plugins.rankers.ridge import Ridge
 from cascadekit_plugins.rankers.structured import RankBest, RankTruth
 from cascadekit_plugins.refiners.mlp import MlpRefiner
+from cascadekit_plugins.refiners.sam import SamDecoder
 from cascadekit_plugins.selectors.coverage import Coverage
 from cascadekit_plugins.selectors.greedy import Greedy
 from cascadekit_plugins.selectors.proportional import Proportional
@@ -38,6 +40,7 @@ COMPONENTS: dict[str, dict[str, type]] = {
     "analysis": {
         "backbone": Backbone,
         "network": Network,
+        "sam": SamEncoder,
     },
     "source": {
         "anchors": Anchors,
@@ -71,6 +74,7 @@ COMPONENTS: dict[str, dict[str, type]] = {
     },
     "refiner": {
         "mlp": MlpRefiner,
+        "sam": SamDecoder,
     },
     "selector": {
         "coverage": Coverage,

@@ -14,6 +14,8 @@ from cascadekit.testing import conformance_checks
 PARAMETERS = {
     ("source", "file"): {"path": str(Path(__file__).with_name("sample_proposals.json")), "missing": "empty"},
 }
+# These are checked in their own tests, which make what they need.
+ELSEWHERE = {("source", "detector"), ("analysis", "sam"), ("refiner", "sam")}
 # These need other parts of a cascade, so a shipped model must hold them.
 ONLY_IN_MODELS = {
     ("analysis", "backbone"),
@@ -33,7 +35,7 @@ def checks_alone():
     return [
         check
         for kind, name in keys
-        if (kind, name) not in ONLY_IN_MODELS
+        if (kind, name) not in ONLY_IN_MODELS | ELSEWHERE
         for check in conformance_checks(kind, build(kind, {"name": name, **PARAMETERS.get((kind, name), {})}))
     ]
 
@@ -48,7 +50,7 @@ def test_alone(check):
     check()
 
 
-@pytest.mark.parametrize("name", [entry.name for entry in built_in("model")])
+@pytest.mark.parametrize("name", [entry.name for entry in built_in("model") if entry.name != "sam"])
 def test_in_a_model(name):
     for _, kind, component in model(name).components():
         for check in conformance_checks(kind, component, model(name)):
@@ -56,5 +58,5 @@ def test_in_a_model(name):
 
 
 def test_no_component_goes_unchecked():
-    parts = [part for entry in built_in("model") for part in model(entry.name).components()]
+    parts = [part for entry in built_in("model") if entry.name != "sam" for part in model(entry.name).components()]
     assert not ONLY_IN_MODELS - {(kind, entry_of(kind, component).name) for _, kind, component in parts}

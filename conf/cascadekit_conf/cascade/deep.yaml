@@ -15,7 +15,6 @@ analyses:
     width: 64
     channels: 16
     head_width: 128
-    discovery: {objects: 5, epochs: 64, trust: 0.6}
     epochs: 10
 sources:
   anchors: {count: 1500, small: 2000}

@@ -1,41 +1,54 @@
-"""A small convolutional network, trained from scratch on the cascade's data, that other components read."""
+"""A convolutional network, trained on the cascade's data, that other components read."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Annotated, ClassVar
+from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
 
-from cascadekit import ConfigError, Floats, Limits, Pixels, Scene, TrainingSet
-from cascadekit.images import resize
-from cascadekit_plugins.kernels.pooling import ChannelTable
-from cascadekit_plugins.networks import architecture
-from cascadekit_plugins.networks.backbone_maps import FEATURES, LIKENESS, network_inputs, on_canvas
-from cascadekit_plugins.networks.discovery import Discovery
-from cascadekit_plugins.networks.layers import NetworkLearner
-from cascadekit_plugins.networks.looks import Look, NetworkView
+from cascadekit import ConfigError, Limits, Scene, TrainingSet
+from cascadekit_plugins.networks.architecture import Weights
+from cascadekit_plugins.networks.looks import NetworkView, Runtime
+from cascadekit_plugins.networks.migration import migrate_network
 from cascadekit_plugins.networks.requirements import needs_torch
+from cascadekit_plugins.networks.schedule import Schedule
+from cascadekit_plugins.networks.sessions import Device
+from cascadekit_plugins.networks.started import NetworkLearner
+
+Share = Annotated[float, Limits(ge=0, le=1)]
+
+GPU_BATCH = 16
+TUNING_VIEWS = 400  # times the square root of the number of images
+TUNING_RATE = 0.002
 
 
 @dataclass
 class Network(NetworkLearner):
-    """Scores and moves a dense grid of anchors, and learns channels from which its head can judge any box.
+    """Scores and regresses a dense grid of anchors, and learns channels from which its head can judge any box.
+
+    A fitted network is fine-tuned: it keeps its graph, so `encoder` and the three widths shape a new one only.
 
     Attributes:
-        side: The image is stretched to about this many pixels squared. It is also the scale of training.
-        zoom: Look a second time at so many times that side, for the small objects alone.
-        width: Channels at an eighth of the resolution; the coarser levels grow with it.
+        side: The image is stretched to about this many pixels squared. It is also the size of the training views.
+        zoom: Look a second time at so many times that side, for the small objects.
+        encoder: A pretrained convolutional network from timm, by name. Without one, a plain encoder is trained.
+        width: The feature pyramid's channels at stride 8; the coarser levels grow with it.
         channels: Channels of the map that is pooled around boxes.
         head_width: Units of the head's first layer.
         backbone: The name of a shared analysis whose (rows, columns, channels) map is a second input.
-        discovery: With a backbone, also train on objects that the labels leave out. Without it, the network learns
-            that all other classes are background.
-        epochs: Passes over the training images. Training needs PyTorch.
+        epochs: Training views for each training image. Training needs PyTorch.
         rate: The peak learning rate.
         decay: The weight decay.
+        variety: The share of training pictures that are turned, or get colours that no camera gives.
+        scenes: The share of training pictures that are made up of drawn shapes and pasted cut-outs.
+        schedule: A fitted network is trained briefly and gently with "tune", and as a new one would be with "full".
+        tune_epochs: The epochs of "tune". By default 400 divided by the square root of the number of images.
+        device: "cpu", "cuda" or "cuda:N". Training uses a GPU if there is one.
+        precision: Of the arithmetic on a CPU. A GPU computes in float32.
     """
 
-    rounds_rows: ClassVar[bool] = True
+    settings: ClassVar[tuple[str, ...]] = ("schedule", "tune_epochs", "device", "precision")
+    uses: ClassVar[tuple[str, ...]] = ("backbone",)
 
     side: Annotated[int, Limits(ge=64, le=1024)] = 304
     zoom: Annotated[float, Limits(ge=1, le=4)] | None = None
@@ -43,40 +56,56 @@ class Network(NetworkLearner):
     channels: Annotated[int, Limits(ge=1, le=128)] = 16
     head_width: Annotated[int, Limits(ge=16, le=1024)] = 128
     backbone: str | None = None
-    discovery: Discovery | None = None
     epochs: Annotated[int, Limits(ge=1)] = 40
     rate: Annotated[float, Limits(gt=0)] = 0.005
     decay: Annotated[float, Limits(ge=0)] = 0.1
+    encoder: Annotated[str, Limits(pattern=r"^\w[\w.-]*$")] | None = None
+    variety: Share = 0.0
+    scenes: Annotated[float, Limits(ge=0, le=0.9)] = 0.0
+    schedule: Literal["tune", "full"] = "tune"
+    tune_epochs: Annotated[int, Limits(ge=1)] | None = None
+    device: Device = "cpu"
+    precision: Literal["int8", "float32"] = "int8"
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if self.discovery is not None and self.backbone is None:
-            raise ConfigError("Network: discovery needs a backbone")
+    @staticmethod
+    def migrate(format: int, parameters: dict[str, Any], state: dict[str, np.ndarray]) -> None:
+        migrate_network(parameters, state)
 
     @property
-    def inputs(self) -> tuple[str, ...]:
-        """What the network reads of its backbone's map."""
-        return (FEATURES,) if self.discovery is None else (LIKENESS, FEATURES)
+    def batch_size(self) -> int:
+        """How many images `propose_many` should hand over at once."""
+        return 1 if self.device == "cpu" else GPU_BATCH
+
+    def prepare(self) -> None:
+        """Check and start the network now, so that a fault in it or in the device is reported before any work."""
+        self._runtime()
 
     def fit(self, data: TrainingSet) -> None:
         with needs_torch():
-            from cascadekit_plugins.networks.fitting import fit_network
-        self.state = fit_network(self, data)
+            from cascadekit_plugins.networks.training.trainer import fit_network
+        count = len(data.images)
+        plan = Schedule(self.epochs * count, self.rate, self.decay, self.variety, self.scenes, self._sides, False)
+        if self.state and self.schedule == "tune":
+            views = self.tune_epochs * count if self.tune_epochs else round(TUNING_VIEWS * count**0.5)
+            plan = Schedule(views, TUNING_RATE, 0, 0, 0, self._sides, True)
+        start = Weights.from_state(self.state) if self.state else self.encoder
+        widths = self.width, self.channels, self.head_width
+        self.state = fit_network(start, widths, self.backbone, plan, data, self.device).to_state()
 
     def compute(self, scene: Scene) -> NetworkView:
-        return self.view(scene.image, scene.shared(self.backbone) if self.backbone else None, self.inputs)
+        return self.compute_many([scene])[0]
 
-    def view(self, image: Pixels, backbone: Floats | None, inputs: Sequence[str]) -> NetworkView:
-        """Run the network on an image and the named inputs from its backbone's map."""
-        size, looks = (image.shape[1], image.shape[0]), []
-        for side in [self.side, round(self.side * self.zoom)] if self.zoom else [self.side]:
-            canvas = architecture.canvas_size(*size, side)
-            pixels = architecture.normalise(resize(image, canvas))
-            extras = {} if backbone is None else network_inputs(on_canvas(backbone, canvas), inputs)
-            levels, maps = architecture.pyramid(self.layers, pixels, extras, self.width, self.channels)
-            outputs = np.concatenate([level.reshape(-1, architecture.ANCHOR_OUTPUTS) for level in levels])
-            looks.append(Look(ChannelTable(maps), outputs, canvas, size, self.layers, self.head_width))
-        return NetworkView(looks)
+    def compute_many(self, scenes: Sequence[Scene]) -> list[NetworkView]:
+        backbones = [scene.shared(self.backbone) if self.backbone else None for scene in scenes]
+        return self._runtime().views([scene.image for scene in scenes], backbones, self._sides)
+
+    @property
+    def _sides(self) -> tuple[float, ...]:
+        return (self.side, round(self.side * self.zoom)) if self.zoom else (self.side,)
+
+    def _runtime(self) -> Runtime:
+        int8 = self.precision == "int8"
+        return self.started(lambda: Runtime(Weights.from_state(self.state), self.device, int8), self.device, int8)
 
 
 def network_view(scene: Scene, name: str) -> NetworkView:

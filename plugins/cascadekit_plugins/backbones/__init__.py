@@ -1,1 +1,1 @@
-"""Pretrained backbones, run by ONNX Runtime. Only the `deep` extra imports these modules."""
+"""Pretrained networks whose weights come from Hugging Face."""

@@ -1,18 +1,16 @@
 """Builds an ONNX graph from DINOv2's published weights, so that running it needs no deep-learning framework."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import cv2
 import numpy as np
-from onnx import TensorProto, helper, numpy_helper
 
 from cascadekit import ConfigError, Floats
+from cascadekit_plugins.networks.lowering import quantised
+from cascadekit_plugins.networks.onnx_writer import MICROSOFT, OnnxWriter
 
 HEAD_WIDTH = 64
 PATCH = "embeddings.patch_embeddings.projection"
-# Seven bits, because without VNNI x86 sums pairs of 8-bit products in 16 bits, where full weights overflow.
-LARGEST_WEIGHT = 63
 
 
 class Dinov2:
@@ -26,8 +24,8 @@ class Dinov2:
             raise ConfigError(f"the backbone has {depth} blocks, not {blocks}")
         self.weights, self.blocks, self.quantise = weights, blocks or depth, quantise
         self.width, _, self.patch, _ = weights[f"{PATCH}.weight"].shape
-        self.nodes: list[Any] = []
-        self.constants: list[Any] = []
+        self.writer = OnnxWriter()
+        self._node = self.writer.node
 
     def position_table(self) -> Floats:
         """Return the patches' position embeddings as (channels, rows, columns)."""
@@ -38,6 +36,8 @@ class Dinov2:
     def graph(self) -> bytes:
         """Return a model from `image` (1, 3, H, W) and `positions` (1, C, rows, columns) to (1, C, rows, columns)."""
         w, node = self.weights, self._node
+        for name in ("image", "positions"):
+            self.writer.input(name, [1, None, None, None])
         patches = node("Conv", "image", w[f"{PATCH}.weight"], w[f"{PATCH}.bias"], strides=[self.patch] * 2)
         flat = node("Reshape", node("Add", patches, "positions"), np.array([1, self.width, -1]))
         summary = w["embeddings.cls_token"] + w["embeddings.position_embeddings"][:, :1]
@@ -48,19 +48,13 @@ class Dinov2:
         tokens = node("LayerNormalization", tokens, np.ones(self.width, np.float32), epsilon=1e-6)
         tokens = node("Slice", tokens, np.array([1]), np.array([2**31]), np.array([1]))
         out = node("Reshape", node("Transpose", tokens, perm=[0, 2, 1]), node("Shape", "positions"))
-        image, positions, maps = (
-            helper.make_tensor_value_info(name, TensorProto.FLOAT, [1, None, None, None])
-            for name in ("image", "positions", out)
-        )
-        graph = helper.make_graph(self.nodes, "dinov2", [image, positions], [maps], self.constants)
-        operators = [helper.make_opsetid("", 20), helper.make_opsetid("com.microsoft", 1)]
-        return bytes(helper.make_model(graph, opset_imports=operators, ir_version=9).SerializeToString())
+        return self.writer.finish([out])
 
     def _block(self, tokens: str, name: str) -> str:
         node = self._node
         normed = self._norm(tokens, f"{name}.norm1")
         parts = [self._linear(normed, f"{name}.attention.attention.{part}") for part in ("query", "key", "value")]
-        mixed = node("MultiHeadAttention", *parts, num_heads=self.width // HEAD_WIDTH, domain="com.microsoft")
+        mixed = node("MultiHeadAttention", *parts, num_heads=self.width // HEAD_WIDTH, domain=MICROSOFT)
         tokens = node("Add", tokens, self._linear(mixed, f"{name}.attention.output.dense", f"{name}.layer_scale1"))
         hidden = node("Gelu", self._linear(self._norm(tokens, f"{name}.norm2"), f"{name}.mlp.fc1"))
         return node("Add", tokens, self._linear(hidden, f"{name}.mlp.fc2", f"{name}.layer_scale2"))
@@ -74,19 +68,8 @@ class Dinov2:
         matrix, bias = self.weights[f"{name}.weight"].T * gain, self.weights[f"{name}.bias"] * gain
         if not self.quantise:
             return self._node("Add", self._node("MatMul", x, matrix), bias)
-        steps = np.maximum(np.abs(matrix).max(axis=0), 1e-12) / LARGEST_WEIGHT
-        whole = np.rint(matrix / steps).astype(np.int8)
-        return self._node("DynamicQuantizeMatMul", x, whole, steps, "", bias, domain="com.microsoft")
-
-    def _node(self, operator: str, *inputs: str | np.ndarray, **attributes: Any) -> str:
-        names = []
-        for value in inputs:
-            if isinstance(value, np.ndarray):
-                self.constants.append(numpy_helper.from_array(value, f"constant{len(self.constants)}"))
-            names.append(value if isinstance(value, str) else self.constants[-1].name)
-        output = f"value{len(self.nodes)}"
-        self.nodes.append(helper.make_node(operator, names, [output], **attributes))
-        return output
+        whole, steps = quantised(matrix.T)
+        return self._node("DynamicQuantizeMatMul", x, whole.T, steps, "", bias, domain=MICROSOFT)
 
 
 def positions(table: Floats, columns: int, rows: int) -> Floats:

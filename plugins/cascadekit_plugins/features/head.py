@@ -1,6 +1,7 @@
 """A network's opinion of each window."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 from cascadekit import Component, Floats, Scene, Windows
 from cascadekit_plugins.analyses.network import network_view
@@ -17,6 +18,8 @@ class Head(Component):
         skip: Windows that have this column, as those of `grouping` have "votes", get zeros. They are then ranked
             without the network, whose opinion leans toward the classes that it was trained on.
     """
+
+    uses: ClassVar[tuple[str, ...]] = ("network",)
 
     network: str = "network"
     skip: str | None = None

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 import numpy as np
 
@@ -38,6 +38,8 @@ class Pooled(Component):
         knots: The cells' borders along each axis, as fractions of the window's side. Those beyond 0 and 1 see its
             surroundings.
     """
+
+    uses: ClassVar[tuple[str, ...]] = ("maps",)
 
     maps: str | None = None
     knots: Annotated[tuple[float, ...], Limits(min_length=2, max_length=17)] = (-0.25, -0.05, 0.05, 0.95, 1.05, 1.25)

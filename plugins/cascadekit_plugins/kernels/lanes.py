@@ -1,8 +1,8 @@
 """Short vectors of float32 for kernels, held in the processor's SIMD registers.
 
-numba vectorises long loops only, and the features and networks add up thousands of runs of 4 or 16 numbers. Inside a
+numba vectorises long loops only, and the features add up thousands of runs of 4 or 16 numbers. Inside a
 kernel these functions and arithmetic become single instructions. Outside, they work on small arrays, which says what
-they mean. After editing this file, delete numba's caches: they notice changes to a kernel's own file only.
+they mean.
 """
 
 import math
@@ -67,28 +67,10 @@ def total(lanes: Lanes) -> np.float32:
     return np.float32(lanes.sum())
 
 
-def no_products(factors: np.ndarray, count: int) -> np.ndarray:
-    """Return `count` sums, a constant number, for `add_products`: float32, or int32 for int16 factors."""
-    return np.zeros(count, np.float32 if factors.dtype == np.float32 else np.int32)
-
-
-def add_products(sums: np.ndarray, weights: np.ndarray, start: int, values: np.ndarray, index: int) -> np.ndarray:
-    """Add to each sum its own weight times the value at `index`. With int16, do so for two neighbours at once."""
-    depth = 4 // values.itemsize
-    own = weights.reshape(-1)[start : start + len(sums) * depth].reshape(-1, depth)
-    added: np.ndarray = sums + own.astype(sums.dtype) @ values.reshape(-1)[index : index + depth]
-    return added
-
-
-def as_floats(sums: np.ndarray) -> Lanes:
-    """Return the sums of `add_products` as ordinary lanes."""
-    return sums.astype(np.float32)
-
-
 class _LanesType(types.Type):
-    def __init__(self, count: int, is_whole: bool = False) -> None:
-        self.count, self.is_whole = count, is_whole
-        super().__init__(f"{'Whole' * is_whole}Lanes{count}")
+    def __init__(self, count: int) -> None:
+        self.count = count
+        super().__init__(f"Lanes{count}")
 
 
 class _LanesModel(extending.models.PrimitiveModel):
@@ -97,32 +79,25 @@ class _LanesModel(extending.models.PrimitiveModel):
 
 
 def _vector(lanes: _LanesType) -> Any:
-    return ir.VectorType(ir.IntType(32) if lanes.is_whole else ir.FloatType(), lanes.count)
+    return ir.VectorType(ir.FloatType(), lanes.count)
 
 
-def _of_count(count: Any, is_whole: bool = False) -> _LanesType | None:
-    return _LanesType(count.literal_value, is_whole) if isinstance(count, types.IntegerLiteral) else None
+def _of_count(count: Any) -> _LanesType | None:
+    return _LanesType(count.literal_value) if isinstance(count, types.IntegerLiteral) else None
 
 
 def _alike(first: Any, second: Any) -> _LanesType | None:
-    return first if isinstance(first, _LanesType) and first == second and not first.is_whole else None
+    return first if isinstance(first, _LanesType) and first == second else None
 
 
-def _is_flat(array: Any, dtype: Any = types.float32) -> bool:
-    return isinstance(array, types.Array) and array.dtype == dtype and array.layout == "C"
+def _is_flat(array: Any) -> bool:
+    return isinstance(array, types.Array) and array.dtype == types.float32 and array.layout == "C"
 
 
-def _of_products(sums: Any, weights: Any, start: Any, values: Any, index: Any) -> _LanesType | None:
-    if not isinstance(sums, _LanesType):
-        return None
-    factor = types.int16 if sums.is_whole else types.float32
-    return sums if _is_flat(weights, factor) and _is_flat(values, factor) else None
-
-
-def _address(context: Any, builder: Any, signature: Any, values: Any, content: Any, first: int = 0) -> Any:
-    """Point to `content` at the array and position that are the arguments `first` and the next."""
-    data = context.make_array(signature.args[first])(context, builder, values[first]).data
-    start = context.cast(builder, values[first + 1], signature.args[first + 1], types.intp)
+def _address(context: Any, builder: Any, signature: Any, values: Any, content: Any) -> Any:
+    """Point to `content` at the array and position that are the first two arguments."""
+    data = context.make_array(signature.args[0])(context, builder, values[0]).data
+    start = context.cast(builder, values[1], signature.args[1], types.intp)
     return builder.bitcast(builder.gep(data, [start]), content.as_pointer())
 
 
@@ -133,27 +108,6 @@ def _emit_load(context: Any, builder: Any, signature: Any, values: Any) -> Any:
 def _emit_store(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     builder.store(values[2], _address(context, builder, signature, values, values[2].type), align=4)
     return context.get_dummy_value()
-
-
-def _emit_add_products(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    sums, count = values[0], signature.return_type.count
-    weights = builder.load(_address(context, builder, signature, values, sums.type, 1), align=2)
-    value = builder.load(_address(context, builder, signature, values, sums.type.element, 3), align=2)
-    factors = weights, _spread(builder, value, count)
-    if not signature.return_type.is_whole:
-        return builder.fadd(sums, builder.fmul(*factors, flags=["contract"]), flags=["contract"])
-    # LLVM knows this shape, and gives x86 one instruction for it that does twice the work of a float's.
-    narrow, wide = (ir.VectorType(ir.IntType(bits), 2 * count) for bits in (16, 32))
-    products = builder.mul(*(builder.sext(builder.bitcast(factor, narrow), wide) for factor in factors))
-    return builder.add(sums, builder.add(*(_pick(builder, products, range(odd, 2 * count, 2)) for odd in (0, 1))))
-
-
-def _emit_as_floats(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    return builder.sitofp(values[0], _vector(signature.return_type)) if signature.args[0].is_whole else values[0]
-
-
-def _emit_zeros(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    return ir.Constant(_vector(signature.return_type), None)
 
 
 def _emit_filled(context: Any, builder: Any, signature: Any, values: Any) -> Any:
@@ -207,9 +161,6 @@ _teach(lesser, _PAIR, _alike, _emit_choice("<"))
 _teach(greater, _PAIR, _alike, _emit_choice(">"))
 _teach(reflected, (_LanesType,), lambda lanes: lanes, _emit_reflected)
 _teach(total, (_LanesType,), lambda lanes: types.float32, _emit_total)
-_teach(no_products, _PLACE, lambda factors, count: _of_count(count, _is_flat(factors, types.int16)), _emit_zeros)
-_teach(add_products, (_LanesType, *_PLACE, *_PLACE), _of_products, _emit_add_products)
-_teach(as_floats, (_LanesType,), lambda sums: _LanesType(sums.count), _emit_as_floats)
 _teach(operator.add, _PAIR, _alike, _emit_arithmetic("fadd"))
 _teach(operator.sub, _PAIR, _alike, _emit_arithmetic("fsub"))
 _teach(operator.mul, _PAIR, _alike, _emit_arithmetic("fmul"))

@@ -1,1 +1,1 @@
-"""Small neural networks: kernels that run them, and PyTorch code that only training imports."""
+"""Neural networks as plain graphs, which ONNX Runtime runs and `training` trains."""

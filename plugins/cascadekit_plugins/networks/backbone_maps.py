@@ -1,13 +1,13 @@
 """What the box network reads of a backbone's map: its features, and how alike its cells are."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
 from cascadekit import Floats, Indices, kernel
-from cascadekit_plugins.networks.architecture import BACKBONE_STRIDE
+from cascadekit_plugins.networks.architecture import BACKBONE_STRIDE, extra_input
 
-# The inputs' names are those of the layers that take them.
+# The names of the layers that take them.
 FEATURES, LIKENESS = "backbone", "likeness"
 NEIGHBOURS = (-4, -2, -1, 0, 1, 2, 4)  # in cells, along each axis
 
@@ -22,9 +22,10 @@ def on_canvas(maps: np.ndarray, canvas: tuple[int, int], part: Sequence[float] =
     return _interpolated(np.ascontiguousarray(maps, np.float32), *places)
 
 
-def network_inputs(maps: Floats, names: Sequence[str]) -> dict[str, Floats]:
-    """Return the named inputs for a map on the canvas."""
-    return {name: maps if name == FEATURES else likeness(maps) for name in names}
+def trunk_inputs(maps: Floats, wanted: Collection[str]) -> dict[str, np.ndarray]:
+    """Return those of the trunk's `wanted` inputs that come from a backbone's map on the canvas."""
+    names = [name for name in (LIKENESS, FEATURES) if extra_input(name) in wanted]
+    return {extra_input(name): maps if name == FEATURES else likeness(maps) for name in names}
 
 
 def likeness(maps: Floats) -> Floats:

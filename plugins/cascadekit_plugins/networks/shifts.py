@@ -4,8 +4,10 @@ import numpy as np
 
 from cascadekit import Floats, kernel
 
-SHIFT_UNIT = 0.2  # of the box's side, which makes typical shifts about one
+SHIFT_UNIT = 0.2  # of the box's side; part of the model format, as every trained network's shifts are in it
 LEAST_OVERLAP = 0.35  # a box that overlaps an object less is not taught to move onto it
+_PRIMES = np.array([1, 67, 1009, 2539])
+_NOISE = np.random.default_rng(0).standard_normal((4093, 4), np.float32)
 
 
 def shifts_between(boxes: Floats, targets: Floats) -> Floats:
@@ -18,6 +20,17 @@ def shifts_between(boxes: Floats, targets: Floats) -> Floats:
 def shifted(boxes: Floats, shifts: Floats) -> Floats:
     """Move each box's sides, leaving it at least one pixel wide and high."""
     return _shifted(np.array(boxes, np.float32, order="C"), np.array(shifts, np.float32, order="C"))
+
+
+def scattered(boxes: Floats, shifts: Floats, log_errors: Floats, scatter: float, seed: int) -> Floats:
+    """Shift the sides, adding noise of `scatter` times their expected errors.
+
+    A box's noise depends on the pixels that it covers and not on its row, so a slight change elsewhere leaves it alone.
+    """
+    if scatter:
+        keys = np.rint(boxes).astype(np.int64) @ _PRIMES + seed
+        shifts = shifts + np.float32(scatter) * np.exp(np.minimum(log_errors, 1)) * _NOISE[keys % len(_NOISE)]
+    return shifted(boxes, shifts)
 
 
 def quality(overlaps: Floats) -> Floats:

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from cascadekit import Batch, Batches, Floats
-from cascadekit_plugins.networks.perceptron import Lesson, Perceptron
+from cascadekit_plugins.networks.perceptron import Perceptron
+from cascadekit_plugins.networks.perceptron_graph import Lesson
 from cascadekit_plugins.networks.shifts import quality
 
 
@@ -29,4 +30,4 @@ def _lesson(batch: Batch) -> Lesson:
     wanted = quality(batch.overlaps)
     owners = np.unique(np.ascontiguousarray(batch.targets).view("V16").ravel(), return_inverse=True)[1]
     crowds = np.maximum(np.bincount(owners, wanted * batch.weights), 1)[owners]
-    return batch.columns, (wanted / crowds).astype(np.float32)[:, None], batch.weights
+    return batch.columns, (batch.trust * wanted / crowds).astype(np.float32)[:, None], batch.weights

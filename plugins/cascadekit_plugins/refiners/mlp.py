@@ -6,8 +6,9 @@ from typing import Annotated
 import numpy as np
 
 from cascadekit import Batch, Batches, Floats, Limits, Scene, Windows
-from cascadekit_plugins.networks.perceptron import Lesson, Perceptron
-from cascadekit_plugins.networks.shifts import LEAST_OVERLAP, shifted, shifts_between
+from cascadekit_plugins.networks.perceptron import Perceptron
+from cascadekit_plugins.networks.perceptron_graph import Lesson
+from cascadekit_plugins.networks.shifts import LEAST_OVERLAP, scattered, shifts_between
 
 
 @dataclass
@@ -25,19 +26,16 @@ class MlpRefiner(Perceptron):
     skip: str | None = None
 
     def fit(self, batches: Batches) -> None:
-        self.learn(batches, _lesson, "placing")
+        self.learn(batches, _lesson, "regression")
 
     def refine(self, scene: Scene, windows: Windows, columns: Floats) -> Windows:
         rows = windows.rows_without(self.skip)
-        shifts, log_errors = np.hsplit(self.predict(columns.take(rows, axis=0), "placing"), 2)
-        if self.scatter:
-            noise = scene.rng("scatter").standard_normal(shifts.shape, np.float32)
-            shifts += self.scatter * np.exp(np.minimum(log_errors, 1)) * noise
+        shifts, log_errors = np.hsplit(self.predict(columns.take(rows, axis=0), "regression"), 2)
         boxes = windows.boxes.copy()
-        boxes[rows] = shifted(boxes.take(rows, axis=0), shifts)
+        boxes[rows] = scattered(boxes.take(rows, axis=0), shifts, log_errors, self.scatter, scene.seed)
         return Windows(boxes)
 
 
 def _lesson(batch: Batch) -> Lesson:
     near = batch.take(batch.overlaps > LEAST_OVERLAP)
-    return near.columns, shifts_between(near.boxes, near.targets), near.weights * np.square(near.overlaps)
+    return near.columns, shifts_between(near.boxes, near.targets), near.trust * near.weights * np.square(near.overlaps)

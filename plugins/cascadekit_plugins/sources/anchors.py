@@ -1,7 +1,7 @@
 """The boxes that a network predicts from its dense grid of anchors."""
 
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 import numpy as np
 
@@ -18,6 +18,8 @@ class Anchors(Component):
         small: How many more from the small anchors alone, which large objects crowd out, at the network's `zoom`.
         network: The name of the cascade's `network` analysis.
     """
+
+    uses: ClassVar[tuple[str, ...]] = ("network",)
 
     count: Annotated[int, Limits(ge=1)] = 2000
     small: Annotated[int, Limits(ge=0)] = 0

@@ -2,26 +2,29 @@ import hashlib
 import os
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import numpy as np
+import onnx
 import onnxruntime
 import pytest
 import safetensors.numpy
 import torch
-from onnx import TensorProto, helper
+from onnx import TensorProto, helper, numpy_helper
 from torch.nn import functional
 
 import cascadekit
 from cascadekit import ConfigError, InputError, Scene
-from cascadekit_plugins.analyses.backbone import Backbone
+from cascadekit_plugins.analyses.backbone import DINOV2_COMMIT, Backbone
+from cascadekit_plugins.backbones import weights as weights_module
 from cascadekit_plugins.backbones.dinov2 import PATCH, Dinov2, positions
-from cascadekit_plugins.backbones.weights import read_weights
+from cascadekit_plugins.backbones.weights import find_weights
 
 
 @pytest.fixture(scope="module")
 def weights():
     source = Backbone()
-    return safetensors.numpy.load(read_weights(source.model, source.revision, source.file, source.sha256, None))
+    return safetensors.numpy.load_file(find_weights(source.model, DINOV2_COMMIT, source.file, source.sha256, None))
 
 
 def slow_dinov2(weights, image, blocks):
@@ -94,9 +97,10 @@ def test_names_cannot_lead_elsewhere(parameters):
 
 
 @pytest.mark.skipif("CUDAExecutionProvider" in onnxruntime.get_available_providers(), reason="there is a GPU runtime")
-def test_a_gpu_without_its_runtime_is_an_error():
+@pytest.mark.parametrize("name", ["default", "fast", "deep"])
+def test_a_gpu_without_its_runtime_is_an_error(name):
     with pytest.raises(ConfigError, match="onnxruntime-gpu"):
-        cascadekit.load("deep", device="cuda")
+        cascadekit.load(name, device="cuda")
 
 
 def run_python(code, **variables):
@@ -110,10 +114,30 @@ def test_offline_without_a_copy_the_error_says_what_to_do(tmp_path):
 
 def test_without_the_extras_the_base_models_run_and_deep_says_how_to_install():
     result = run_python(
-        "import sys; sys.modules.update(dict.fromkeys(['torch', 'onnx', 'onnxruntime', 'huggingface_hub']))\n"
+        "import sys; sys.modules.update(dict.fromkeys(['torch', 'timm', 'transformers', 'huggingface_hub']))\n"
         "import cascadekit, numpy\n"
         "print(len(cascadekit.load().propose(numpy.eye(50), top=5)))\n"
         "cascadekit.load('deep')"
     )
     assert result.stdout == "5\n"
     assert "cascadekit[deep]" in result.stderr.splitlines()[-1]
+
+
+def test_an_onnx_backbone_may_have_external_data(tmp_path, photo):
+    image, maps = (helper.make_tensor_value_info(name, TensorProto.FLOAT, [1, None, None, None]) for name in "xy")
+    weight = numpy_helper.from_array(np.ones((5, 3, 8, 8), np.float32), "w")
+    graph = helper.make_graph(
+        [helper.make_node("Conv", ["x", "w"], ["y"], strides=[8, 8])], "g", [image], [maps], [weight]
+    )
+    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=9)
+    onnx.save(model, tmp_path / "net.onnx", save_as_external_data=True, location="net.onnx.data")
+    digest = hashlib.sha256((tmp_path / "net.onnx").read_bytes()).hexdigest()
+    backbone = Backbone(file="net.onnx", sha256=digest, folder=str(tmp_path), stride=8, cells=4)
+    assert backbone.compute(Scene(photo)).shape == (3, 5, 5)
+
+
+def test_a_model_cannot_start_a_download_of_any_size(monkeypatch):
+    monkeypatch.setattr(weights_module, "get_hf_file_metadata", lambda url: SimpleNamespace(size=2**40))
+    monkeypatch.setattr(weights_module, "hf_hub_download", lambda *_, **__: pytest.fail("it was downloaded"))
+    with pytest.raises(InputError, match="over the limit"):
+        Backbone(model="someone/huge").prepare()

@@ -1,21 +1,19 @@
 """Trains a small cascade like `default` on painted rectangles."""
 
+import copy
+import re
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from PIL import Image
 
 import cascadekit
+from cascadekit.assembly.models import fingerprint
 from cascadekit.evaluation import evaluate
-from cascadekit_plugins.networks import fitting
-from cascadekit_plugins.networks.views import View, flipped, mosaic, random_view
-
-
-def painted(rng):
-    pixels = rng.integers(0, 60, (96, 128, 3), np.uint8)
-    width, height = rng.integers(24, 60, 2)
-    left, top = rng.integers(0, (128 - width, 96 - height))
-    pixels[top : top + height, left : left + width] = rng.integers(180, 256, 3)
-    return View(pixels, np.array([[left, top, left + width, top + height]], np.float32), np.ones(1, np.float32))
+from cascadekit_plugins.analyses import network
+from cascadekit_plugins.networks.training import trainer
+from tests.plugins.networks.painting import painted
 
 
 @pytest.fixture(scope="module")
@@ -28,63 +26,116 @@ def examples(tmp_path_factory):
     return made
 
 
-def network_cascade(epochs):
+def network_cascade(epochs, **more):
     return cascadekit.build_cascade(
         {
-            "analyses": {"network": {"side": 112, "width": 16, "head_width": 32, "epochs": epochs}},
+            "analyses": {"network": {"side": 112, "width": 16, "head_width": 32, "epochs": epochs, **more}},
             "sources": {"anchors": {"count": 200}},
             "layers": [{"features": ["head"], "ranker": "mlp", "refiner": "mlp", "selectors": ["coverage"]}],
         }
     )
 
 
-def test_a_network_learns_to_find_objects_in_new_images(examples):
-    trained = cascadekit.train(network_cascade(25), examples[:48])
-    assert evaluate(trained, examples[48:], top=3).metrics()["ar@100"] > 0.6
+@pytest.fixture(scope="module")
+def trained(examples):
+    return cascadekit.train(network_cascade(25), examples[:48])
 
 
-def test_an_interrupted_training_goes_on_and_ends_the_same(examples, tmp_path, monkeypatch):
-    cascade = network_cascade(3)
+def recall(cascade, examples):
+    return evaluate(cascade, examples, top=3).average_recall(3)
+
+
+def test_a_network_learns_to_find_objects_in_new_images(trained, examples):
+    assert recall(trained, examples[48:]) > 0.6
+    assert [len(trained.find(example.path)) for example in examples[48:]].count(1) >= 10
+
+
+def test_int8_agrees_with_float32_and_a_batch_with_its_images(trained, examples):
+    exact = copy.deepcopy(trained)
+    exact.analyses["network"].precision = "float32"
+    assert recall(trained, examples[48:]) == pytest.approx(recall(exact, examples[48:]), abs=0.06)
+    images = [example.image() for example in examples[48:52]] + [examples[0].image()[:, :60]]
+    for image, together in zip(images, trained.propose_many(images, batch_size=5), strict=True):
+        np.testing.assert_allclose(together.boxes[0], trained.propose(image).boxes[0], atol=0.01)
+
+
+def test_fine_tuning_starts_from_the_weights_and_reports_its_gain(trained, examples, caplog):
+    halves = [replace(example, boxes=example.boxes + np.float32([10, 0, 0, 0])) for example in examples]
+    start = copy.deepcopy(trained)
+    start.analyses["network"].tune_epochs = 30
+    assert recall(cascadekit.train(start, halves[:15]), halves[48:]) > recall(trained, halves[48:]) + 0.15
+    assert re.search(r"on 3 held-back images: .* before, .* after", caplog.text)
+
+
+def test_a_training_that_does_harm_leaves_the_weights(trained, examples, caplog, monkeypatch):
+    monkeypatch.setattr(network, "TUNING_RATE", 3.0)
+    start = replace(copy.deepcopy(trained), layers=[cascadekit.Layer()])
+    start.analyses["network"].tune_epochs = 2
+    assert fingerprint(replace(cascadekit.train(start, examples[:10]), calibration=None)) == fingerprint(
+        replace(start, calibration=None)
+    )
+    assert "keeps the weights that it had" in caplog.text
+
+
+def test_a_new_feature_refits_its_layer_alone(trained, examples):
+    def noise(scene, windows):
+        return scene.rng("noise").random(len(windows))
+
+    (layer,) = trained.layers
+    wider = replace(trained, layers=[replace(layer, features=[*layer.features, noise])])
+    with pytest.raises(cascadekit.InputError, match="refit=False"):
+        wider.propose(examples[0].path)
+    refitted = cascadekit.train(wider, examples[:20], refit=False)
+    assert recall(refitted, examples[48:]) > recall(trained, examples[48:]) - 0.08
+    for name, array in trained.analyses["network"].state.items():
+        np.testing.assert_array_equal(refitted.analyses["network"].state[name], array)
+
+
+def test_a_trained_network_takes_a_backbone(trained, examples):
+    class Brightness:
+        def compute(self, scene):
+            return scene.image[::8, ::8].astype(np.float32) / 255
+
+    grown = replace(copy.deepcopy(trained.analyses["network"]), backbone="brightness", tune_epochs=2)
+    grown.state = trained.analyses["network"].state
+    cascade = replace(trained, analyses={"brightness": Brightness(), "network": grown})
+    assert recall(cascadekit.train(cascade, examples[:48]), examples[48:]) > 0.5
+
+
+def test_an_interrupted_training_resumes_and_ends_the_same(examples, tmp_path, monkeypatch):
+    cascade = network_cascade(20, side=64, scenes=0.3, variety=0.5)
     cascade.layers = [cascadekit.Layer()]
-    whole = cascadekit.train(cascade, examples[:12])
-    step, taken = fitting.Descent.step, []
+    whole = cascadekit.train(cascade, examples[:12], jobs=1)
+    step, taken = trainer.Optimiser.step, []
 
-    def interrupted_once(self, loss, index):
+    def interrupted_once(self, gradients, index, spread):
         taken.append(index)
-        if taken == [0, 1, 2]:
+        if taken == list(range(14)):
             raise KeyboardInterrupt
-        step(self, loss, index)
+        step(self, gradients, index, spread)
 
-    monkeypatch.setattr(fitting.Descent, "step", interrupted_once)
+    monkeypatch.setattr(trainer.Optimiser, "step", interrupted_once)
+    monkeypatch.setattr(trainer, "CHECKPOINT_SECONDS", 0)
     with pytest.raises(KeyboardInterrupt):
         cascadekit.train(cascade, examples[:12], workspace=tmp_path)
     resumed = cascadekit.train(cascade, examples[:12], workspace=tmp_path)
-    assert taken == [0, 1, 2, 2]
+    assert taken[13:] == [13, 12, 13, 14]
     for name, weights in whole.analyses["network"].state.items():
         np.testing.assert_array_equal(resumed.analyses["network"].state[name], weights)
 
 
 def test_images_without_objects_can_be_among_the_training_images(examples):
     empty = [cascadekit.Example(example.id, example.path, example.size) for example in examples[1:26]]
-    trained = cascadekit.train(network_cascade(1), [examples[0], *empty])
+    trained = cascadekit.train(replace(network_cascade(1), layers=[cascadekit.Layer()]), [examples[0], *empty])
     assert len(trained.propose(examples[0].path, top=10)) == 10
 
 
 def test_perceptrons_learn_to_move_and_rank_blind_windows(examples):
-    def recall(**learners):
+    def blind_recall(**learners):
         layer = {"features": ["pooled", "geometry"], "ranker": "mlp", "selectors": ["coverage"], **learners}
         cascade = cascadekit.build_cascade({"sources": {"uniform": {"count": 300}}, "layers": [layer]})
         return evaluate(cascadekit.train(cascade, examples[:48]), examples[48:], top=3).metrics()["ar@100"]
 
-    ranked = recall()
+    ranked = blind_recall()
     assert ranked > 0.1
-    assert recall(refiner="mlp") > ranked + 0.15
-
-
-@pytest.mark.parametrize("seed", range(5))
-def test_boxes_follow_their_objects_through_every_view(seed):
-    rng = np.random.default_rng(seed)
-    view = flipped(painted(rng))
-    for changed in (random_view(view, (160, 128), rng), mosaic([view] * 4, (160, 128), rng)):
-        for left, top, right, bottom in np.rint(changed.boxes).astype(int):
-            assert changed.pixels[top + 1 : bottom - 1, left + 1 : right - 1].mean(axis=2).min() > 90
+    assert blind_recall(refiner="mlp") > ranked + 0.15
