@@ -1,7 +1,7 @@
 """Fit, propose and evaluate as a Hydra config says, once or as a sweep.
 
     cascadekit experiment ranker=rr train.images=50
-    cascadekit experiment --multirun add_feature=none,mine train.images=50
+    cascadekit experiment --multirun --from default add_feature=none,mine train.images=50
     cascadekit experiment --multirun model=paper,default
     cascadekit experiment experiment=figure7c
 
@@ -29,29 +29,42 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="the folder that holds the datasets (default: $CASCADEKIT_DATA)",
     )
     parser.add_argument("--dataset", type=Path, metavar="PATH", help="a dataset to use in place of dataset.path")
+    parser.add_argument(
+        "--test",
+        dest="tests",
+        action="append",
+        default=[],
+        type=Path,
+        metavar="PATH",
+        help="test on all of this dataset instead (repeatable: the table then has their mean)",
+    )
     parser.add_argument("--model", metavar="NAME|FILE", help="evaluate this model and fit nothing")
     parser.add_argument("--out", type=Path, metavar="DIR", help="for the results (default: new, below outputs/)")
     parser.add_argument("--overwrite", action="store_true", help="replace earlier results in that folder")
     parser.add_argument("--cache", type=Path, metavar="DIR", help="for cached features (default: ~/.cache/cascadekit)")
+    options.add_settings_argument(parser)
     options.add_jobs_argument(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     from omegaconf import OmegaConf
 
+    from cascadekit.assembly.models import load
     from cascadekit.configs.composition import compose
     from cascadekit.experiment.application import ROOT, run_experiment
     from cascadekit.experiment.settings import Machine
 
     load_plugins_from(args)
     if args.cfg:
-        print(OmegaConf.to_yaml(compose(ROOT, args.overrides, args.config_dir)), end="")
+        start = None if args.start is None else load(args.start, **dict(args.settings))
+        print(OmegaConf.to_yaml(compose(ROOT, args.overrides, args.config_dir, start)), end="")
         return 0
     cache = args.cache or Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "cascadekit")  # noqa: PTH111  no home is no error
     data, dataset = (path and path.absolute() for path in (args.data, args.dataset))
+    tests = [path.absolute() for path in args.tests]
     table, outcomes = run_experiment(
         args.overrides,
-        Machine(cache.absolute(), data, dataset, args.model, args.jobs),
+        Machine(cache.absolute(), data, dataset, args.model, args.jobs, tests, args.start, dict(args.settings)),
         multirun=args.multirun,
         out=args.out,
         overwrite=args.overwrite,

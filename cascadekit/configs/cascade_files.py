@@ -9,7 +9,7 @@ from omegaconf.errors import OmegaConfBaseException
 
 from cascadekit.assembly.plugin_loading import installed
 from cascadekit.configs.recipe import read_recipe
-from cascadekit.configs.yaml_data import joined_message, plain
+from cascadekit.configs.yaml_data import check_size, joined_message, plain
 from cascadekit.core.cascade import Cascade
 from cascadekit.errors import ConfigError
 
@@ -21,10 +21,10 @@ def from_config(config: str | os.PathLike[str] = "default") -> Cascade:
 
     The config's `train` options are for the commands: pass them to `cascadekit.train` yourself.
     """
-    path = _path(config)
+    check_size(path := _path(config))
     try:
         values = plain(OmegaConf.create({"cascade": OmegaConf.load(path)}))
-    except (yaml.YAMLError, OmegaConfBaseException, UnicodeError, OSError) as error:
+    except (yaml.YAMLError, OmegaConfBaseException, UnicodeError, OSError, RecursionError) as error:
         raise ConfigError(f"cannot read the config {path}: {joined_message(error)}") from error
     if "defaults" in values["cascade"]:
         raise ConfigError(f"{path} has a defaults list, which only `cascadekit train` and `experiment` compose")

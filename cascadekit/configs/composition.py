@@ -18,7 +18,7 @@ from cascadekit.assembly.registry import Registry
 from cascadekit.configs.folder import fill_folder
 from cascadekit.configs.shortcuts import refuse_lost_overrides
 from cascadekit.configs.starting_model import CONFIG_NAME, as_config
-from cascadekit.configs.yaml_data import joined_message, plain
+from cascadekit.configs.yaml_data import check_size, joined_message, plain
 from cascadekit.core.cascade import Cascade
 from cascadekit.errors import ConfigError
 
@@ -35,6 +35,8 @@ def hydra_started(user_folder: Path | None = None, model: Cascade | None = None)
     if user_folder is not None:
         own = Registry(f"the folder {user_folder}")
         own.add_configs(user_folder)
+        for entry in own.entries():
+            check_size(entry.value)
         registry.merge(own)
     with TemporaryDirectory(prefix="cascadekit-configs-") as folder:
         fill_folder(Path(folder), registry)
@@ -72,8 +74,9 @@ def compose(
 
 def _is_about_config(error: Exception) -> bool:
     """Hydra also reports a user's slip, such as `ranker=null`, with Python's own exceptions."""
-    *_, (frame, _) = traceback.walk_tb(error.__traceback__)
-    is_from_hydra = frame.f_globals.get("__name__", "").startswith(("hydra.", "omegaconf.", "codecs"))
+    modules = [frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_tb(error.__traceback__)]
+    last = modules[-50:] if isinstance(error, RecursionError) else modules[-1:]  # the stack may end anywhere
+    is_from_hydra = any(name.startswith(("hydra.", "omegaconf.", "antlr4.", "yaml.", "codecs")) for name in last)
     return is_from_hydra or isinstance(error, HydraException | OmegaConfBaseException | yaml.YAMLError)
 
 

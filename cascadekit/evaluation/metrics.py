@@ -15,9 +15,14 @@ HEADLINE_COUNTS = (10, 100, 1000, 10_000, 100_000)
 HEADLINE_OVERLAPS = (0.5, 0.7, 0.9)
 
 
+def headline_counts(evaluation: Measurements) -> list[int]:
+    """Return the numbers of boxes for which AR is given."""
+    return [count for count in evaluation.counts if count in (*HEADLINE_COUNTS, evaluation.top)]
+
+
 def metrics_of(evaluation: Measurements) -> dict[str, Any]:
     """Return the figures, their 95% intervals and the curves."""
-    counts = [count for count in evaluation.counts if count in (*HEADLINE_COUNTS, evaluation.top)]
+    counts = headline_counts(evaluation)
     curves = {
         "thresholds": evaluation.thresholds.tolist(),
         "recall_by_overlap": {str(count): evaluation.recall_by_overlap(count).tolist() for count in counts},

@@ -1,7 +1,7 @@
 """A cascade that looks up its features' values and its sources' windows before computing them."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from typing import Any
 
 import numpy as np
@@ -79,7 +79,7 @@ class _Cache:
 
 @dataclass(kw_only=True)
 class _CachedLayer(Layer):
-    cache: _Cache
+    cache: _Cache = field(compare=False)
 
     def compute(self, feature: Feature, scene: Scene, windows: Windows) -> Floats:
         compute = super().compute
@@ -89,7 +89,7 @@ class _CachedLayer(Layer):
 
 @dataclass(kw_only=True)
 class _CachedCascade(Cascade):
-    cache: _Cache
+    cache: _Cache = field(compare=False)
 
     def generate(self, source: WindowSource, scene: Scene) -> Windows:
         generate = super().generate
@@ -102,4 +102,4 @@ def _as_arrays(windows: Windows) -> Arrays:
 
 
 def _arguments(owner: type[Layer | Cascade], instance: object) -> dict[str, Any]:
-    return {field.name: getattr(instance, field.name) for field in fields(owner)}
+    return {own.name: getattr(instance, own.name) for own in fields(owner)}

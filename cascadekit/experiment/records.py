@@ -2,9 +2,8 @@
 
 import json
 import platform
-import uuid
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import Any
@@ -24,36 +23,15 @@ TABLE = "results.md"
 PLOT = "results.png"
 FILES = (CONFIG, RECORD, MODEL, METRICS, REPORT, TABLE, PLOT)
 
-LIBRARIES = ("cascadekit", "hydra-core", "numba", "numpy", "opencv-python-headless", "pillow", "scikit-image", "scipy")
-
-
-def earlier_results(folder: Path) -> list[Path]:
-    """Return what a run or a sweep in this folder could replace."""
-    return [folder / name for name in FILES if (folder / name).exists()] + sorted(folder.glob(f"[0-9]*/{RECORD}"))
-
-
-@contextmanager
-def staging(folder: Path) -> Iterator[Path]:
-    """Give a subfolder whose files replace earlier results only on success. After a failure, a fitted model stays."""
-    stage = folder / f"unfinished-{uuid.uuid4().hex[:8]}"
-    stage.mkdir()
-    try:
-        yield stage
-        for name in FILES:
-            (folder / name).unlink(missing_ok=True)
-        for path in stage.iterdir():
-            path.replace(folder / path.name)
-    finally:
-        with suppress(OSError):
-            stage.rmdir()
+LIBRARIES = "cascadekit hydra-core numba numpy onnxruntime opencv-python-headless pillow scikit-image scipy torch"
 
 
 def write_records(folder: Path, cascade: Cascade, config: Mapping[str, Any], facts: Mapping[str, Any]) -> None:
     """Write the config with every parameter filled in, and the seed, the versions and other facts of the run."""
     resolved = {"seed": cascade.seed, **config, "cascade": describe_cascade(cascade)}
     OmegaConf.save(OmegaConf.create(msgspec.json.decode(msgspec.json.encode(resolved))), folder / CONFIG)
-    owners = [entry_of(kind, component).owner for _, kind, component in cascade.components()]
-    record = {"seed": cascade.seed, **facts, "versions": _versions([*LIBRARIES, *owners])}
+    owners = [entry_of(kind, component).owner for _, kind, component in cascade.components(nested=True)]
+    record = {"seed": cascade.seed, **facts, "versions": _versions([*LIBRARIES.split(), *owners])}
     (folder / RECORD).write_text(json.dumps(record, indent=1, default=str), "utf-8")
 
 

@@ -1,6 +1,7 @@
 """Where a training keeps its finished steps, and under which names."""
 
 import logging
+import shutil
 import uuid
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -60,10 +61,15 @@ class KeptWork:
     def folder(self, step: str, key: str) -> Path:
         """Return a step's folder, and say so if it cannot use what an earlier training has left."""
         folder = self.root / f"{step}.{key}"
-        if not folder.exists() and any(self.root.glob(f"{step}.*")):
+        if self.shared is None and not folder.exists() and any(self.root.glob(f"{step}.*")):
             logger.warning("%s starts anew: its parameters, data or code have changed.", step)
         folder.mkdir(parents=True, exist_ok=True)
         return folder
+
+    def release(self, folder: Path, *components: object) -> None:
+        """Delete a finished step's folder, unless a resumed training would have to fit these components again."""
+        if self.shared is not None or not identify(components).unvouched:
+            shutil.rmtree(folder)
 
     def get(self, key: str) -> Arrays | None:
         """Return a finished step's result, if it is there and whole."""

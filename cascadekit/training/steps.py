@@ -1,7 +1,6 @@
 """Fits a cascade: analyses, then sources, then each layer on what the earlier ones let through."""
 
 import copy
-import shutil
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property, partial
@@ -27,6 +26,7 @@ from cascadekit.training.data import Batches, TrainingImage, TrainingSet, held_b
 from cascadekit.training.kept_work import KeptWork
 
 BLENDED_ON = 60  # images, at most
+FROZEN = "_is_frozen"
 SAMPLED = 2  # images that are done anew, to see whether a plugin still gives what it gave
 
 
@@ -71,10 +71,8 @@ class Steps:
         inputs = self.kept.key(self._scenes(), self._examples_digest, analyses, sample=sample)
         # A plugin finds its checkpoints again even if it is not vouched for: it knows best what they depend on.
         folder = self.kept.folder(step, self.kept.key(inputs, component, sample=lambda: None))
-        is_vouched = not identify(component).unvouched
         self._fit(kind, component, inputs, lambda: TrainingSet(images, cascade.seed, folder, self.jobs))
-        if is_vouched:
-            shutil.rmtree(folder)
+        self.kept.release(folder, component)
 
     def _fit_layer(self, depth: int, refit: bool) -> None:
         cascade, layer = self.cascade, self.cascade.layers[depth]
@@ -104,8 +102,7 @@ class Steps:
         if _learns(layer.ranker, refit):
             self._fit_blend(depth, moved, for_ranker)
             self._fit("ranker", layer.ranker, moved, lambda: for_ranker(self.layer_examples))
-        if not identify(layer.ranker, layer.refiner, layer.selectors).unvouched:  # or a resumed training fits again
-            shutil.rmtree(folder)
+        self.kept.release(folder, layer.ranker, layer.refiner, layer.selectors)
 
     def _fit_blend(self, depth: int, inputs: str, batches: Callable[[Sequence[Example]], Batches]) -> None:
         """Fit a trial ranker, and see on other images how far it can be trusted."""
@@ -154,5 +151,10 @@ class Steps:
         return self.cascade.max_side, self.cascade.max_gain, self.cascade.seed
 
 
+def freeze(component: object) -> None:
+    """Keep a fitted component, and its copies, as it is when its cascade is trained further."""
+    vars(component)[FROZEN] = True
+
+
 def _learns(component: Any, refit: bool) -> bool:
-    return hasattr(component, "fit") if refit else needs_fitting(component)
+    return hasattr(component, "fit") if refit and not hasattr(component, FROZEN) else needs_fitting(component)

@@ -1,16 +1,23 @@
 import json
+import shutil
 import subprocess
 import sys
+from dataclasses import dataclass
 
+import numpy as np
 import pytest
 import yaml
 
 import cascadekit
 from cascadekit.cli import main
+from tests.toys import Scatter, toys_registered
 
 pytest_plugins = ["tests.tiny_voc"]
 
 EXPERIMENTS = [name for name in cascadekit.installed().names("config") if name.startswith("experiment/")]
+QUICK = ["cascade=small", "report=false"]
+FITS = []
+FEWER_RUNS = {"ranker_stability": ["train.layer_images=4", "train.draw=1"], "feature_pairs": ["ranker=rr"]}
 PLUGIN = """
 import os
 import cascadekit
@@ -72,14 +79,107 @@ def test_a_sweep_keeps_the_runs_that_worked(experiment, tmp_path, capsys):
     assert (tmp_path / "out/results.png").stat().st_size
 
 
+def files(folder):
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
 def test_results_are_replaced_only_on_request(experiment, tmp_path, capsys):
-    (tmp_path / "report.html").write_text("earlier")
-    assert experiment(tmp_path, "cascade=small") == 1
+    (out := tmp_path / "out").mkdir()
+    (out / "metrics.json").write_text("earlier")
+    assert experiment(out, *QUICK) == 1
     assert "--overwrite" in capsys.readouterr().err
-    assert experiment(tmp_path, "cascade=small", "dataset.train=nope", "--overwrite") == 1
-    assert (tmp_path / "report.html").read_text() == "earlier"
-    assert experiment(tmp_path, "cascade=small", "report=false", "--overwrite") == 0
-    assert not (tmp_path / "report.html").exists()
+    assert experiment(out, *QUICK, "dataset.train=nope", "--overwrite") == 1
+    assert files(out) == {"metrics.json": b"earlier"}
+    assert experiment(out, *QUICK, "--overwrite") == 0
+    assert metrics(out)["images"] == 4
+    before = files(out)
+    assert experiment(out, "--from", out / "model.safetensors", "--overwrite") == 1
+    assert "is an input" in capsys.readouterr().err
+    assert files(out) == before
+
+
+def test_a_sweep_replaces_all_of_the_earlier_one_and_nothing_else(experiment, tmp_path, capsys):
+    out, sweep = tmp_path / "out", ["-m", "--overwrite", *QUICK]
+    assert experiment(out, *sweep, "top=1,2,3,4") == 0
+    own = {"2/notes.txt": b"mine", "1/config.yaml": b"edited", "7/report.html": b"mine", "report.html": b"mine"}
+    for name, content in own.items():
+        (out / name).parent.mkdir(exist_ok=True)
+        (out / name).write_bytes(content)
+    before = files(out)
+    assert experiment(out, *sweep, "top=5,0") == 1
+    assert "the earlier results stay" in capsys.readouterr().err
+    (unfinished,) = out.glob("unfinished-*")
+    assert metrics(unfinished / "0")["top"] == 5
+    assert files(out).items() > before.items()
+    assert experiment(out, *sweep, "top=6") == 0
+    assert metrics(out / "0")["top"] == 6
+    assert {name: content for name, content in files(out).items() if name[0] in "1237" or name in own} == own
+    assert not (out / "3").exists()
+
+
+def test_a_sweep_has_paired_differences_on_each_dataset_and_their_mean(experiment, tiny_data, tmp_path, capsys):
+    tests = "+dataset.test_path=[voc2007,{path:voc2007,split:test}]"
+    assert experiment(tmp_path / "out", "-m", *QUICK, tests, "+cascade.max_windows=3,300,300", "top=100") == 0
+    rows = [[cell.strip() for cell in line.split("|")[1:-1]] for line in capsys.readouterr().out.splitlines()]
+    rows = [dict(zip(rows[0], row, strict=True)) for row in rows[2:11]]
+    assert [row["test"] for row in rows] == ["`val`", "`test`", "mean"] * 3
+    first, second = (metrics(tmp_path / "out" / run) for run in "01")
+    parts = [[part["ar@100"] for part in run["datasets"].values()] for run in (first, second)]
+    assert [first["ar@100"], second["ar@100"]] == pytest.approx(np.mean(parts, axis=1))
+    gains = [*np.diff(parts, axis=0)[0], second["ar@100"] - first["ar@100"]]
+    assert [row["Δ AR@100"][:6] for row in rows] == [""] * 3 + [f"{gain:+.3f}" for gain in gains] * 2
+    paired = json.loads((tmp_path / "out/experiment.json").read_text())["runs"][1]["differences"]["ar@100"]
+    assert 0 != paired["value"] == pytest.approx(gains[-1])
+    assert paired["low"] < paired["value"] < paired["high"]
+
+
+def test_runs_on_other_objects_are_not_paired(experiment, tmp_path, capsys):
+    assert experiment(tmp_path / "out", "-m", *QUICK, "test.images=2,3", "top=5,100") == 0
+    assert ["from run 2" in row for row in capsys.readouterr().out.splitlines()[2:6]] == [False, False, False, True]
+    runs = json.loads((tmp_path / "out/experiment.json").read_text())["runs"]
+    assert [run.get("against") for run in runs] == [None, "0", None, "2"]
+
+
+@dataclass
+class Costly(cascadekit.Learner):
+    """A source that counts its fits, and makes no promise about what it reads."""
+
+    def fit(self, data):
+        FITS.append(len(data.images))
+        self.state = {"fits": self.state.get("fits", np.zeros(1)) + 1}
+
+    generate = Scatter().generate
+
+
+@pytest.fixture
+def costly():
+    FITS.clear()
+    with toys_registered() as registry:
+        registry.add("source", "costly", Costly)
+        yield
+
+
+@pytest.mark.parametrize("cache", ["true", "false"])
+def test_a_sweep_over_rankers_fits_a_source_once(experiment, costly, tmp_path, cache):
+    sweep = ["-m", *QUICK, "source=costly", f"cache.enabled={cache}", "ranker=rr,toy-squares", "train.images=3,4"]
+    assert experiment(tmp_path / "out", *sweep) == 0
+    assert FITS == [3, 4]
+
+
+def test_runs_from_a_model_train_the_same_parts(experiment, costly, tmp_path):
+    def learned(folder):
+        model = cascadekit.load(tmp_path / folder / "model.safetensors")
+        return int(model.sources[0].state["fits"][0]), model.layers[0].ranker.state["weights"].tolist()
+
+    assert experiment(tmp_path / "base", *QUICK, "source=costly", "feature=constant", "train.images=2") == 0
+    start = ["--from", tmp_path / "base/model.safetensors", "report=false"]
+    assert experiment(tmp_path / "out", "-m", *start, "add_feature=none,toy-area") == 0
+    (fits, base), control, extended = map(learned, ["base", "out/0", "out/1"])
+    assert (fits, control[0], extended[0]) == (1, 1, 1)
+    assert (len(control[1]), len(extended[1])) == (1, 2)
+    assert control[1] != base
+    assert experiment(tmp_path / "tuned", *start) == 0
+    assert len(FITS) == 2
 
 
 def test_hydras_own_folder_option_and_the_data_variable_work(tiny_data, tmp_path, monkeypatch):
@@ -91,9 +191,18 @@ def test_hydras_own_folder_option_and_the_data_variable_work(tiny_data, tmp_path
     assert metrics(tmp_path / "here")["images"] == 4
 
 
-def test_fitting_on_the_test_images_is_pointed_out(experiment, tmp_path, capsys):
-    assert experiment(tmp_path / "out", "cascade=small", "report=false", "dataset.train=trainval") == 0
-    assert "4 test images are in the training split" in capsys.readouterr().err
+def test_test_images_and_their_copies_are_left_out_of_the_training(experiment, costly, tiny_data, tmp_path, capsys):
+    shutil.copytree(tiny_data / "voc2007", copy := tmp_path / "copy")
+    options = [*QUICK, "source=costly", "dataset.train=trainval", "--test", copy]
+    assert experiment(tmp_path / "out", *options, "test.images=5") == 0
+    (note,) = metrics(tmp_path / "out")["notes"]
+    assert note.startswith(f"{12 - FITS[0]} training images are test images too")
+    assert 7 <= FITS[0] <= 9
+    assert note in capsys.readouterr().out
+    assert experiment(tmp_path / "all", *options) == 1
+    assert "all training images are test images" in capsys.readouterr().err
+    assert experiment(tmp_path / "taught", *QUICK, f"train.unlabelled=[{copy}]") == 1
+    assert "holds 4 of the test images" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(
@@ -104,6 +213,10 @@ def test_fitting_on_the_test_images_is_pointed_out(experiment, tmp_path, capsys)
         ("model=paper ranker=rr", "ranker=rr has no effect"),
         ("dataset.test=nope", "nope"),
         ("top=0", "bad value 0 for 'top'"),
+        (f"top={2**64}", "for 'top'"),
+        ("--from paper model=paper", "give one of them"),
+        ("+dataset.test_path=[voc2007,voc2007]", "named twice"),
+        pytest.param("+vars=" + "[" * 300 + "]" * 300, "bad config or override", id="deep"),
         ("top=${nothing}", "nothing"),
         ("+study.name=nope", "unknown study 'nope'"),
         ("--plugin nothing.py", "must be an existing file"),
@@ -138,7 +251,8 @@ def test_a_sweep_computes_a_feature_once_until_its_helper_is_edited(arguments, t
 @pytest.mark.parametrize("name", EXPERIMENTS)
 def test_every_shipped_experiment_runs(experiment, tmp_path, name):
     fewer = [] if name.endswith("figure7a") else ["++cascade.max_windows=1500"]
+    fewer += FEWER_RUNS.get(name.removeprefix("experiment/"), [])
     assert experiment(tmp_path / "out", "+" + name.replace("/", "="), "report=false", "test.images=2", *fewer) == 0
     results = [metrics(path.parent) for path in (tmp_path / "out").rglob("run.json")]
-    assert len(results) == len((tmp_path / "out/results.md").read_text().splitlines()) - 2
+    assert len(results) == len(json.loads((tmp_path / "out/experiment.json").read_text())["runs"])
     assert all(results)
