@@ -2,8 +2,10 @@
 
 import io
 import os
+import re
 import stat
 import uuid
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,6 +13,8 @@ from pathlib import Path
 from cascadekit.errors import InputError
 
 LARGEST_FILE = 2**32
+LONGEST_NAME = 255  # bytes
+ENDING_ROOM = 20
 # Folders that archivers and file systems add.
 CLUTTER = ("__MACOSX", "@eaDir", "lost+found")
 
@@ -55,7 +59,31 @@ def read_text(path: Path, limit: int = LARGEST_FILE) -> str:
         raise InputError(f"{path} is not UTF-8 text ({error.reason} at byte {error.start}): save it as UTF-8") from None
 
 
-def folder_and_name(path: Path) -> str:
+def checksum(path: Path, limit: int | None = None) -> str:
+    """Return a file's length, and the CRC-32 of all of it or of about its first `limit` bytes."""
+    with open_regular(path) as file:
+        crc = 0
+        while (limit is None or file.tell() < limit) and (block := file.read(2**18)):
+            crc = zlib.crc32(block, crc)
+        return f"{file.seek(0, os.SEEK_END)}-{crc:08x}"
+
+
+def printable(name: str) -> str:
+    r"""Return a name that UTF-8 can hold. The bytes of a file name that are not UTF-8 are written as in a URL.
+
+    >>> printable("caf\udce9")
+    'caf%E9'
+    """
+    return name if name.isascii() else re.sub("[\ud800-\udfff]", lambda found: f"%{ord(found[0]) % 256:02X}", name)
+
+
+def fitted(name: str) -> str:
+    """Return a file name that has room for an ending. A long one is cut, and kept distinct by a hash."""
+    encoded, room = os.fsencode(name), LONGEST_NAME - ENDING_ROOM
+    return name if len(encoded) <= room else f"{encoded[: room - 9].decode(errors='ignore')}~{zlib.crc32(encoded):08x}"
+
+
+def folder_and_name(path: str | Path) -> str:
     """Return "parent folder/file name", by which some tools know an image."""
     return "/".join(os.path.abspath(path).split(os.sep)[-2:])  # noqa: PTH100, PTH206 (links are not to be resolved)
 

@@ -7,10 +7,12 @@ from cascadekit.cli import dataset_options, options
 
 
 def add_arguments(parser: argparse.ArgumentParser, count: int | str = "+") -> None:
-    parser.add_argument(
-        "paths", nargs=count, type=Path, metavar="FILE", help="what `propose` wrote in the native format"
+    parser.add_argument("paths", nargs=count, type=Path, metavar="FILE", help="what a run wrote in the native format")
+    output = options.add_output_arguments(parser)
+    output.add_argument(
+        "--images", type=Path, metavar="PATH", help="for a dataset: the folder, video or dataset that the run was given"
     )
-    dataset_options.add_exif_argument(options.add_output_arguments(parser))
+    dataset_options.add_exif_argument(output)
 
 
 def run(args: argparse.Namespace) -> int:
@@ -18,5 +20,5 @@ def run(args: argparse.Namespace) -> int:
 
     exif = dataset_options.exif_from(args)
     return options.exit_status(
-        merge_files(args.paths, args.out, format=args.format, exif=exif, overwrite=args.overwrite)
+        merge_files(args.paths, args.out, format=args.format, exif=exif, overwrite=args.overwrite, images=args.images)
     )

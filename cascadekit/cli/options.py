@@ -12,13 +12,15 @@ if TYPE_CHECKING:
 
 def add_output_arguments(parser: argparse.ArgumentParser) -> "argparse._ArgumentGroup":
     """Add the options that say where proposals go."""
-    from cascadekit.formats.catalog import SUFFIXES, WRITABLE
+    from cascadekit.formats.catalog import SUFFIXES, WRITTEN
 
     group = parser.add_argument_group("output")
-    group.add_argument("--out", type=Path, metavar="FILE", help="where to write (default: standard output)")
+    group.add_argument(
+        "--out", type=Path, metavar="PATH", help="the file or folder to write (default: standard output)"
+    )
     by_suffix = ", ".join(f"{name} for {suffix}" for suffix, name in SUFFIXES.items())
-    group.add_argument("--format", metavar="F", help=f"{', '.join(WRITABLE)} (default: {by_suffix})")
-    group.add_argument("--overwrite", action="store_true", help="replace a finished output")
+    group.add_argument("--format", metavar="F", help=f"{WRITTEN} (default: {by_suffix})")
+    group.add_argument("--overwrite", action="store_true", help="replace another run's output and pictures")
     return group
 
 

@@ -11,15 +11,32 @@ from cascadekit.cli import dataset_options, options
 if TYPE_CHECKING:
     from cascadekit.runs import Report
 
-PASSED_ON = ("format", "min_size", "split", "images", "value_range", "draw", "shard", "overwrite", "restart")
+PASSED_ON = (
+    "format",
+    "min_size",
+    "every",
+    "split",
+    "images",
+    "value_range",
+    "draw",
+    "crops",
+    "shard",
+    "overwrite",
+    "restart",
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> "argparse._ArgumentGroup":
     """Add the shared options, and return the group of those for the output."""
-    parser.add_argument("paths", nargs="+", type=Path, metavar="PATH", help="images and folders, or one dataset")
+    parser.add_argument(
+        "paths", nargs="+", type=Path, metavar="PATH", help="images, videos and folders, or one dataset"
+    )
     options.add_model_arguments(parser)
     parser.add_argument(
         "--min-size", type=float, metavar="PX", help="look closely enough, in tiles, for objects of so many pixels"
+    )
+    parser.add_argument(
+        "--every", type=options.positive, metavar="N", help="do every N-th frame of videos (default: 1)"
     )
     parser.add_argument(
         "--range",
@@ -27,10 +44,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> "argparse._ArgumentGroup":
         nargs=2,
         type=float,
         metavar=("BLACK", "WHITE"),
-        help="the span of 16-bit and float images (default: the bits that each uses, and 0 to 1)",
+        help="the values of black and white in images that are not 8-bit (default: by each image's own)",
     )
     output = options.add_output_arguments(parser)
-    output.add_argument("--draw", type=Path, metavar="DIR", help="save a picture of each image with its boxes")
+    output.add_argument("--draw", type=Path, metavar="DIR", help="save each image or video with its boxes drawn")
+    output.add_argument("--crops", type=Path, metavar="DIR", help="save what is in each box as an image")
     dataset_options.add_layout_arguments(parser)
     large = parser.add_argument_group("large runs")
     options.add_jobs_argument(large)

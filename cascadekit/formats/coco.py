@@ -11,7 +11,7 @@ import msgspec
 import numpy as np
 
 from cascadekit.errors import InputError
-from cascadekit.files import read_bytes
+from cascadekit.files import printable, read_bytes
 from cascadekit.formats import rle
 from cascadekit.formats.conventions import XYWH
 from cascadekit.formats.records import MASKS, Count, Key, Record, Results
@@ -48,7 +48,7 @@ def write(results: Results, keys: Sequence[Key], file: BinaryIO) -> None:
     category, separator = results.run.category_id, b"\n"
     file.write(b"[")
     for key, record in zip(keys, results.records(), strict=True):
-        id = msgspec.Raw(json.dumps(key))
+        id = msgspec.Raw(json.dumps(printable(key) if isinstance(key, str) else key))
         rows = zip(XYWH.from_xyxy(record.boxes).tolist(), record.scores.tolist(), segmentations(record), strict=True)
         if text := msgspec.json.encode([_Written(id, category, *row) for row in rows])[1:-1]:
             file.write(separator + text)

@@ -5,14 +5,12 @@ import math
 import os
 import struct
 import zlib
-from pathlib import Path
 from typing import Any, BinaryIO, TypeVar
 
 import msgspec
 import numpy as np
 
 from cascadekit.errors import InputError
-from cascadekit.files import open_regular
 from cascadekit.formats import rle
 from cascadekit.formats.records import MASKS, Count, Entry, Record
 
@@ -79,15 +77,14 @@ def read_entry(file: BinaryIO) -> tuple[Entry, Any]:
     return _entry_of(stored), stored.stamp
 
 
-def record_at(path: Path, offset: int) -> Record:
+def record_at(file: BinaryIO, offset: int) -> Record:
     """Read the record whose frame starts at a known place."""
-    with open_regular(path) as file:
-        file.seek(offset)
-        stored, data = read_frame(file, _Stored)
+    file.seek(offset)
+    stored, data = read_frame(file, _Stored)
     try:
         return _unpacked(stored, data)
     except ValueError as error:
-        raise InputError(f"{path} is damaged at byte {offset}: {error}") from error
+        raise InputError(f"{file.name} is damaged at byte {offset}: {error}") from error
 
 
 def _entry_of(stored: _Stored) -> Entry:

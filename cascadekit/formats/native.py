@@ -10,8 +10,9 @@ import msgspec
 
 from cascadekit.errors import InputError
 from cascadekit.files import open_regular
+from cascadekit.formats.conventions import XYXY
 from cascadekit.formats.frames import frame, read_entry, read_frame, record_at, record_frame
-from cascadekit.formats.records import Entry, Key, Results, Run
+from cascadekit.formats.records import Entry, Key, Record, Results, Run
 from cascadekit.formats.table import Table
 
 SIGNATURE = b"\x89cascadekit proposals\r\n"
@@ -45,6 +46,11 @@ class NativeFile:
                 raise InputError(f"{path} goes on after its last image; to join files, use `cascadekit merge`")
         return cls(path, run, entries, offsets)
 
+    def record(self, row: int) -> Record:
+        """Read one image's boxes."""
+        with open_regular(self.path) as file:
+            return record_at(file, self.offsets[row])
+
 
 def write(results: Results, keys: Sequence[Key], file: BinaryIO) -> None:
     """Write a native file."""
@@ -56,9 +62,10 @@ def write(results: Results, keys: Sequence[Key], file: BinaryIO) -> None:
 def read(path: Path) -> Table:
     """Read a native file's boxes."""
     source, table = NativeFile.scan(path), Table()
-    for offset in source.offsets:
-        record = record_at(path, offset)
-        table.add(record.entry.name.id, record.boxes, record.scores, columns=record.columns, entry=record.entry)
+    for record in map(source.record, range(len(source.entries))):
+        entry = record.entry
+        known = {"entry": entry, "file": entry.name.file, "failure": entry.failure}
+        table.add(entry.name.id, record.boxes, record.scores, XYXY, columns=record.columns, **known)
     return table
 
 

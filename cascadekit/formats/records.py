@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Annotated, Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import msgspec
 import numpy as np
@@ -17,12 +18,15 @@ MASKS = "masks"
 
 Key = str | int
 Count = Annotated[int, msgspec.Meta(ge=0, le=2**31)]
+Orientation = Annotated[int, msgspec.Meta(ge=1, le=8)]
+# Whether a consumer applies an image's orientation. "opencv" does so where `cv2.imread` does, and None as labelled.
+Habit = bool | Literal["opencv"] | None
 
 
 class Settings(msgspec.Struct):
     """All that decides an image's proposals, besides its pixels. Results are only ever joined if these are equal.
 
-    `propose` has a `top`, and `find` a `confidence`.
+    `propose` has a `top`, and `find` a `confidence`. A job with videos has `every`.
     """
 
     model_sha256: str
@@ -33,6 +37,7 @@ class Settings(msgspec.Struct):
     cascadekit: str
     confidence: float | None = None
     min_size: float | None = None
+    every: Annotated[int, msgspec.Meta(ge=1)] | None = None
 
     def difference(self, other: "Settings") -> str | None:
         """Name the first setting that differs, with both values."""
@@ -54,6 +59,7 @@ class Run(msgspec.Struct):
         image_count: The number of images in the whole job, all shards together.
         image_digest: A hash of their ids and names.
         shard: Which part of how many this is, counted from 1.
+        samples: In a shard, the checksums of some of the job's files. None stands for one that could not be read.
     """
 
     model: str
@@ -65,6 +71,7 @@ class Run(msgspec.Struct):
     image_count: Count
     image_digest: str
     shard: tuple[Count, Count] = (1, 1)
+    samples: list[str | None] = []
 
 
 class Name(msgspec.Struct, frozen=True):
@@ -82,13 +89,20 @@ class Entry(msgspec.Struct, omit_defaults=True):
         orientation: The file's EXIF orientation.
         exif: Whether those pixels have it applied.
         failure: Why the image has no boxes, if it could not be done.
+        opencv: The orientation that OpenCV applies, if that is another.
     """
 
     name: Name
     size: tuple[Count, Count] = (0, 0)
-    orientation: Annotated[int, msgspec.Meta(ge=1, le=8)] = 1
+    orientation: Orientation = 1
     exif: bool = True
     failure: str | None = None
+    opencv: Orientation | None = None
+
+    @property
+    def turn(self) -> int:
+        """The orientation that was applied."""
+        return self.orientation if self.exif else 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,8 +134,19 @@ class Record:
 
 @dataclass(frozen=True, eq=False)
 class Results:
-    """A run's records, which are fetched one at a time and in the order of `names` on each call of `records`."""
+    """What a run has found.
+
+    Attributes:
+        records: Fetches the records one at a time, in the order of `entries`, on each call.
+        copy_image: For datasets: puts an entry's image into a folder under a stem, and returns the file's name.
+    """
 
     run: Run
-    names: Sequence[Name]
+    entries: Sequence[Entry]
     records: Callable[[], Iterator[Record]]
+    copy_image: Callable[[Entry, Path, str], str] | None = None
+
+    @property
+    def names(self) -> list[Name]:
+        """The images' names."""
+        return [entry.name for entry in self.entries]

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from array import array
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -10,14 +11,15 @@ from typing import BinaryIO
 import numpy as np
 
 from cascadekit.errors import InputError
-from cascadekit.files import read_text
+from cascadekit.files import printable, read_text
 from cascadekit.formats.conventions import XYWH, XYXY, Convention
 from cascadekit.formats.records import Key, Results
 from cascadekit.formats.table import Table
 
 # A spreadsheet runs a cell that starts with one of these. An apostrophe makes it text, and so needs one itself.
 ACTIVE = ("=", "+", "-", "@", "\t", "\r", "\n", " ", "'")
-IMAGE_COLUMNS = ("imageid", "image", "id", "file", "filename")
+FILE_COLUMNS = ("file", "filename", "imagepath", "path")
+IMAGE_COLUMNS = ("imageid", "image", *FILE_COLUMNS, "id")  # beside a file, an `id` is often the box's
 SCORE_COLUMNS = ("score", "confidence")
 BOX_COLUMNS = {
     ("x1", "y1", "x2", "y2"): XYXY,
@@ -34,7 +36,7 @@ def write(results: Results, keys: Sequence[Key], file: BinaryIO) -> None:
     for key, record in zip(keys, results.records(), strict=True):
         row = f"{_cell(key)},{_cell(record.entry.name.file)}".replace("%", "%%") + ",%.9g" * 5 + "\n"
         values = np.column_stack([record.boxes, record.scores]).ravel().tolist()
-        file.write((row * len(record.boxes) % tuple(values)).encode(errors="backslashreplace"))
+        file.write((row * len(record.boxes) % tuple(values)).encode())
 
 
 def read(path: Path) -> Table:
@@ -43,8 +45,9 @@ def read(path: Path) -> Table:
     try:
         delimiter, header_line, header, sides, convention = _header(text)
         image = next(header.index(name) for name in IMAGE_COLUMNS if name in header)
+        file = next((header.index(name) for name in FILE_COLUMNS if name in header), image)
         columns = [header.index(name) for name in (*sides, *[name for name in SCORE_COLUMNS if name in header][:1])]
-        values: dict[str, array[float]] = {}
+        values: dict[tuple[str, str], array[float]] = {}
         rows = csv.reader(text, delimiter=delimiter, skipinitialspace=True, strict=True)
         for row in rows:
             if not "".join(row).strip():
@@ -52,21 +55,38 @@ def read(path: Path) -> Table:
             try:
                 if any(row[len(header) :]) or not row[image]:
                     raise ValueError("it has too many cells, or no image")
+                names = row[image], "" if file == image else row[file]
                 numbers = [float(row[at] if delimiter == "," else row[at].replace(",", ".")) for at in columns]
             except (ValueError, IndexError) as error:
                 cause = "it has too few cells" if isinstance(error, IndexError) else f"{error!s:.80}"
                 raise InputError(f"line {header_line + rows.line_num} is not a box: {cause}") from None
-            values.setdefault(row[image].strip().removeprefix("'"), array("d")).extend(numbers)
+            values.setdefault(names, array("d")).extend(numbers)
     except csv.Error as error:
         raise InputError(f"it is not valid CSV: {error}") from error
     table = Table()
-    for key, flat in values.items():
-        table.add(key, np.reshape(flat, (-1, len(columns))), convention=convention)
+    for (key, name), flat in zip(_images(list(values)), values.values(), strict=True):
+        table.add(key, np.reshape(flat, (-1, len(columns))), convention=convention, file=name or None)
     return table
 
 
+def _images(cells: list[tuple[str, str]]) -> list[tuple[str, str]]:
+    """Return each image's key and file. An id is tidied only if that leaves the images apart and fits its file."""
+    ids, files = [id for id, _ in cells], [_text(file) for _, file in cells]
+    tidy = list(map(_text, ids))
+    if all(re.fullmatch(r"\d+(\.0+)?", id) for id in tidy) and not any(".0." in file for file in files):
+        tidy = [id.partition(".")[0] for id in tidy]  # a column of floats, as pandas saves it
+    choices = (tidy, [id.removeprefix("'") for id in ids], files)  # a spreadsheet turns both 07 and 7 into 7
+    return list(zip(next((keys for keys in choices if len(set(keys)) == len(keys)), tidy), files, strict=True))
+
+
+def _text(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") else cell.strip()
+
+
 def _cell(name: Key) -> str:
-    text = f"'{name}" if str(name).startswith(ACTIVE) else str(name)
+    text = printable(str(name))
+    if text.startswith(ACTIVE) or text != text.strip():
+        text = f"'{text}"
     return '"' + text.replace('"', '""') + '"'
 
 

@@ -15,14 +15,22 @@ MOST_BOXES = 10_000_000  # for one image
 LARGEST_VALUE = 1e9
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Ranked:
-    """An image's boxes in this project's convention, best first, and its entry if the file has one."""
+    """An image's boxes in this project's convention, best first, and what else is known of it.
+
+    Attributes:
+        entry: That of a native file.
+        file: The image's file, if that is stated beside its key.
+        failure: Why cascadekit's run could not do it.
+    """
 
     boxes: Floats
     scores: Floats
     columns: Mapping[str, Any]
-    entry: Entry | None
+    entry: Entry | None = None
+    file: str | None = None
+    failure: str | None = None
 
 
 @dataclass
@@ -46,7 +54,7 @@ class Table:
         convention: Convention = XYXY,
         *,
         columns: Mapping[str, Any] | None = None,
-        entry: Entry | None = None,
+        **known: Any,
     ) -> None:
         """Check, convert and sort an image's boxes. Without scores, or a fifth column of them, their order counts."""
         if not isinstance(key, str | int | np.integer):
@@ -68,7 +76,7 @@ class Table:
         if (np.abs(boxes) > LARGEST_VALUE).any() or (boxes[:, 2:] < boxes[:, :2]).any():
             raise InputError(f"{image} has a box that is huge or ends before it starts: is the format right?")
         columns = {name: column[order] for name, column in (columns or {}).items()}
-        self.rows[str(key)] = Ranked(boxes.astype(np.float32), scores[order].astype(np.float32), columns, entry)
+        self.rows[str(key)] = Ranked(boxes.astype(np.float32), scores[order].astype(np.float32), columns, **known)
 
 
 def _numbers(values: Any, what: str) -> np.ndarray:

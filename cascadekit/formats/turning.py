@@ -7,7 +7,13 @@ import numpy as np
 from cascadekit.core.masks import Masks
 from cascadekit.core.proposals import Proposals
 from cascadekit.core.windows import MASKS
+from cascadekit.formats.records import Habit
 from cascadekit.images.orientation import INVERSES, reoriented, turned_pixels
+
+
+def turn_for(habit: Habit, orientation: int, opencv: int) -> int:
+    """Return the orientation in which a consumer sees an image."""
+    return opencv if habit == "opencv" else orientation if habit else 1
 
 
 def turned(found: Proposals, applied: int, wanted: int) -> Proposals:

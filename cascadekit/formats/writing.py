@@ -9,9 +9,12 @@ from typing import BinaryIO
 import msgspec
 
 from cascadekit.errors import InputError
+from cascadekit.files import LONGEST_NAME, printable
 from cascadekit.formats.catalog import Format, OneFile
-from cascadekit.formats.records import Key, Name, Record, Results, Run
-from cascadekit.formats.turning import turned
+from cascadekit.formats.description import Description, checksums
+from cascadekit.formats.folders import FilePerImage
+from cascadekit.formats.records import Habit, Key, Name, Record, Results, Run
+from cascadekit.formats.turning import turn_for, turned
 
 
 def keys_for(format: Format, names: Sequence[Name], run: Run) -> list[Key]:
@@ -21,15 +24,19 @@ def keys_for(format: Format, names: Sequence[Name], run: Run) -> list[Key]:
         if (key := format.key(name, run)) in seen:
             both = " and ".join(f"{one.file} (id {one.id!r})" for one in (seen[key], name))
             raise InputError(f"the format {format.name} would call both {both} {key!r}: rename one")
+        if (
+            isinstance(format.storage, FilePerImage)
+            and len(os.fsencode(f"{key}{format.storage.ending}")) > LONGEST_NAME
+        ):
+            raise InputError(f"the format {format.name} would need too long a file name for {name.file}: rename it")
         seen[key] = name
     return list(seen)
 
 
 def write(results: Results, format: Format, target: Path | BinaryIO, exif: bool | None = None) -> None:
     """Write to a stream, or to a path that does not exist yet. `exif` overrides the format's own habit."""
-    keys = keys_for(format, results.names, results.run)
-    wanted = format.exif if exif is None else exif
-    facing = replace(results, records=lambda: (_turned(record, wanted) for record in results.records()))
+    keys, habit = keys_for(format, results.names, results.run), format.exif if exif is None else exif
+    facing = replace(results, records=lambda: (_turned(record, habit) for record in results.records()))
     if not isinstance(format.storage, OneFile):
         assert isinstance(target, Path)
         target.mkdir()
@@ -43,9 +50,26 @@ def write(results: Results, format: Format, target: Path | BinaryIO, exif: bool 
         format.storage.write(facing, keys, target)
 
 
-def _turned(record: Record, exif: bool | None) -> Record:
+def describe(results: Results, format: Format, written: Path, exif: bool | None) -> Description:
+    """Return the description of what `write` has put at a path."""
+    keys = [printable(str(key)) for key in keys_for(format, results.names, results.run)]
+    entries, habit = dict(zip(keys, results.entries, strict=True)), format.exif if exif is None else exif
+    if habit is None and len(ways := {entry.exif for entry in results.entries if entry.orientation != 1}) == 1:
+        habit = ways.pop()
+    return Description(
+        format.name,
+        habit,
+        msgspec.to_builtins(results.run.settings),
+        checksums(written),
+        {key: printable(entry.name.file) for key, entry in entries.items()},
+        {key: printable(entry.failure) for key, entry in entries.items() if entry.failure is not None},
+    )
+
+
+def _turned(record: Record, habit: Habit) -> Record:
     entry = record.entry
-    if exif is None or exif == entry.exif:
+    if habit is None or habit == entry.exif:
         return record
-    found = turned(record.proposals, entry.orientation if entry.exif else 1, entry.orientation if exif else 1)
-    return Record.of(msgspec.structs.replace(entry, exif=exif), found)
+    opencv = entry.opencv or entry.orientation
+    found = turned(record.proposals, entry.turn, turn_for(habit, entry.orientation, opencv))
+    return Record.of(msgspec.structs.replace(entry, exif=bool(habit)), found)

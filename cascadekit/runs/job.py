@@ -1,30 +1,25 @@
-"""One run of a model over many images."""
+"""One run of a model over many images: which of them are left to do, and their results."""
 
 import logging
-import os
-import sys
-from collections.abc import Generator, Iterator, Sequence
-from contextlib import closing
-from dataclasses import dataclass, field
-from itertools import chain
-from pathlib import Path
-from typing import Any
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import closing, suppress
+from dataclasses import dataclass, field, replace
+from itertools import chain, islice
 
-from cascadekit.core.cascade import Cascade, check_top
-from cascadekit.errors import ConfigError, PluginError
-from cascadekit.formats.catalog import Format, output_format
-from cascadekit.formats.records import Name, Record, Results, Run
-from cascadekit.formats.writing import keys_for, write
-from cascadekit.images import check_value_range
-from cascadekit.parallel import WorkerLostError, check_jobs, map_images
-from cascadekit.runs.inputs import Task, find_inputs
-from cascadekit.runs.journal import Journal, stamp_of
-from cascadekit.runs.output import JOURNAL, Output
-from cascadekit.runs.provenance import describe_run
-from cascadekit.runs.search import Search
+import msgspec
+import numpy as np
+
+from cascadekit.core.proposals import Proposals
+from cascadekit.errors import PluginError
+from cascadekit.files import folder_and_name
+from cascadekit.formats.records import Entry, Name, Record, Results, Run
+from cascadekit.parallel import map_images
+from cascadekit.runs.inputs import Inputs
+from cascadekit.runs.journal import Journal, Stamp
+from cascadekit.runs.pictures import Earlier
+from cascadekit.runs.tasks import Task
+from cascadekit.runs.video import Frame, VideoEndError, frames_of
 from cascadekit.runs.worker import Worker
-
-PathLike = str | os.PathLike[str]
 
 # When a plugin fails on so many images in a row, the fault is not theirs.
 MOST_PLUGIN_FAILURES = 20
@@ -35,7 +30,7 @@ class Report:
     """How a run went.
 
     Attributes:
-        images: How many it covers.
+        images: How many images and frames it covers.
         resumed: How many of those an earlier run had done.
         failures: A line for each image that could not be done. Such an image has no boxes in the output.
     """
@@ -45,166 +40,152 @@ class Report:
     failures: list[str] = field(default_factory=list)
 
 
-def propose_files(
-    cascade: Cascade,
-    paths: PathLike | Sequence[PathLike],
-    out: PathLike | None = None,
-    *,
-    top: int = 1000,
-    min_size: float | None = None,
-    draw_top: int = 10,
-    **options: Any,
-) -> Report:
-    """Propose for image files, folders or one dataset, and write the results to `out` or to standard output.
+class Job:
+    """Takes the inputs through the workers, once."""
 
-    After an interruption or a failed image, the same call does only what is missing. The options are those of
-    `cascadekit propose`, and `fork` is that of `map_images`. `model_name` is recorded with the results, and
-    `protected` are further files that are never replaced.
-    """
-    check_top(top)
-    return _run(Search(cascade, top, None, min_size), paths, out, draw_top, **options)
-
-
-def find_files(
-    cascade: Cascade,
-    paths: PathLike | Sequence[PathLike],
-    out: PathLike | None = None,
-    *,
-    confidence: float | None = None,
-    min_size: float | None = None,
-    **options: Any,
-) -> Report:
-    """Find the objects in files, as `cascadekit find` does. The other arguments are those of `propose_files`."""
-    search = Search(cascade, None, cascade.cut if confidence is None else confidence, min_size)
-    return _run(search, paths, out, None, **options)
-
-
-def _run(
-    search: Search,
-    paths: PathLike | Sequence[PathLike],
-    out: PathLike | None,
-    draw_top: int | None,
-    *,
-    format: str | None = None,
-    split: str | None = None,
-    images: PathLike | None = None,
-    exif: bool | None = None,
-    value_range: tuple[float, float] | None = None,
-    draw: PathLike | None = None,
-    shard: tuple[int, int] = (1, 1),
-    overwrite: bool = False,
-    restart: bool = False,
-    jobs: int = 1,
-    fork: bool = False,
-    model_name: str = "",
-    protected: Sequence[Path] = (),
-) -> Report:
-    chosen = output_format(None if out is None else Path(out), format)
-    check_jobs(jobs)
-    check_value_range(value_range)
-    _check_shard(shard, chosen)
-    given = [Path(paths)] if isinstance(paths, str | os.PathLike) else [Path(path) for path in paths]
-    inputs = find_inputs(given, split, None if images is None else Path(images), exif)
-    value_range = value_range and (float(value_range[0]), float(value_range[1]))
-    worker = Worker(search, value_range, None if draw is None else Path(draw).absolute(), draw_top)
-    job = _Job(
-        worker, inputs.tasks[shard[0] - 1 :: shard[1]], describe_run(worker, model_name, inputs, shard), jobs, fork
-    )
-    keys_for(chosen, job.names, job.run)  # a clash is found before the work, not after it
-    _refuse_drawing_over_inputs(worker, inputs.tasks)
-    if out is None:
-        return job.stream(chosen, exif)
-    output = Output(Path(out).resolve(), chosen, exif, overwrite)
-    output.refuse_inputs(chain(given, protected, inputs.label_files, (task.path for task in inputs.tasks)))
-    with output.claimed():
-        return job.save(output, restart)
-
-
-class _Job:
-    def __init__(self, worker: Worker, tasks: list[Task], run: Run, jobs: int, fork: bool) -> None:
-        self.worker, self.tasks, self.run, self.jobs, self.fork = worker, tasks, run, jobs, fork
-        self.names = [task.name for task in tasks]
-        self.report = Report(len(tasks))
-
-    def stream(self, format: Format, exif: bool | None) -> Report:
-        """Write to standard output as results arrive, and nothing at all if every image fails."""
-        with closing(self._computed(self.tasks)) as records:
-            first = []
-            for record in records:
-                first.append(record)
-                if record.entry.failure is None:
-                    sys.stdout.flush()
-                    write(Results(self.run, self.names, lambda: chain(first, records)), format, sys.stdout.buffer, exif)
-                    break
-        return self.report
-
-    def save(self, output: Output, restart: bool) -> Report:
-        """Bring the journal up to date, then write the output from it."""
-        path = output.work / JOURNAL
-        if restart:
-            path.unlink(missing_ok=True)
-        try:
-            with path.open("a+b") as file:
-                journal = Journal(file, self.run.settings)
-                failed = self._fill(journal)
-                if len(failed) < len(self.tasks) or self.run.shard[1] > 1:  # a merge needs every shard
-                    output.publish(Results(self.run, self.names, lambda: self._stored(journal, failed)))
-        except (KeyboardInterrupt, OSError, WorkerLostError) as error:
-            error.add_note(f"what is done is kept in {output.work}: run the same command to go on")
-            raise
-        if not failed or (journal.is_empty and self.run.shard[1] == 1):
-            path.unlink()
-        return self.report
-
-    def _fill(self, journal: Journal) -> dict[Name, Record]:
+    def __init__(self, worker: Worker, inputs: Inputs, run: Run, jobs: int, fork: bool, overwrite: bool) -> None:
+        self.worker, self.pictures, self.inputs, self.run = worker, worker.pictures, inputs, run
+        self.report = Report(0)
         # Stamps are taken before the reading, so that a file that changes meanwhile is done again next time.
-        stamps = {task.name: stamp_of(task) for task in self.tasks}
-        missing = [task for task in self.tasks if not journal.has(task, stamps[task.name]) or self._lacks_drawing(task)]
-        self.report.resumed = len(self.tasks) - len(missing)
-        if self.report.resumed:
-            logging.getLogger("cascadekit").info(
-                "Going on: %d of %d images are done.", self.report.resumed, len(stamps)
-            )
-        failed = {}
-        with closing(self._computed(missing)) as records:
-            for record in records:
-                if record.entry.failure is None:
-                    journal.add(record, stamps[record.entry.name])
-                else:
-                    failed[record.entry.name] = record
-        return failed
+        self.stamps = {task.path: Stamp.of(task.path, task.exif) for task in inputs.tasks}
+        self._jobs, self._fork, self._every = jobs, fork, run.settings.every or 1
+        self._earlier = Earlier(worker.pictures, overwrite, inputs.tasks)
+        self._count, self._names, self._failed = 0, list[Name](), dict[Name, Record]()
+        self._issued, self._has_warned = dict[Name, Task](), False
 
-    def _stored(self, journal: Journal, failed: dict[Name, Record]) -> Iterator[Record]:
-        return (failed.get(name) or journal.record(name) for name in self.names)
+    def streamed(self) -> tuple[list[Entry], Generator[Record, None, None]]:
+        """Return the entries of a job without videos, as far as they are known, and its records as they arrive."""
+        tasks = list(self._left(None))
+        return [Entry(name) for name in self._names], self._computed(tasks)
 
-    def _lacks_drawing(self, task: Task) -> bool:
-        path = self.worker.drawing_path(task)
-        return path is not None and not path.exists()
+    def fill(self, journal: Journal) -> Results:
+        """Do what the journal lacks, and return all the results."""
+        videos = [task for task in self.inputs.tasks if task.is_video]
+        for video in videos:
+            self._earlier.has_drawing(video)  # refuses another job's now, and not after the work
+        with closing(self._left(journal)) as left:
+            tasks = left if self.inputs.has_videos else list(left)
+            if len(journal):
+                done = len(journal) if self.inputs.has_videos else self.report.resumed
+                logging.getLogger("cascadekit").info("Resuming: %d images are done.", done)
+            for _ in self._computed(tasks, journal):
+                pass
+        for video in videos if self.pictures.draw is not None else ():
+            self.pictures.save_video(video, self._frames_done(video, journal))
+        failed = self._failed
+        return Results(
+            msgspec.structs.replace(self.run, image_count=self._count),
+            [failed[name].entry if name in failed else journal.entry(name) for name in self._names],
+            lambda: (failed.get(name) or journal.record(name) for name in self._names),
+        )
 
-    def _computed(self, tasks: list[Task]) -> Generator[Record, None, None]:
+    def repeats_itself(self, journal: Journal) -> bool:
+        """Do one image of the journal again, and tell whether that gives the same result."""
+        for task in self.inputs.tasks:
+            for sample in self._first_frames(task) if task.is_video else [task]:
+                if journal.stamp(sample.name, self.stamps[task.path]):
+                    quiet = replace(self.worker, pictures=replace(self.pictures, draw=None, crops=None))
+                    then, now = journal.record(sample.name), quiet(sample)
+                    pairs = ((then.boxes, now.boxes), (then.scores, now.scores))
+                    return all(a.shape == b.shape and np.allclose(a, b, rtol=1e-5) for a, b in pairs)
+        return True
+
+    def _left(self, journal: Journal | None) -> Generator[Task, None, None]:
+        """Yield this shard's images that are not done yet."""
+        for task in self.inputs.tasks:
+            if task.is_video:
+                assert journal is not None
+                yield from self._frames_left(task, journal)
+            elif self._is_left(task, journal):
+                yield task
+
+    def _frames_left(self, video: Task, journal: Journal) -> Iterator[Task]:
+        stamp = self.stamps[video.path]
+        if (whole := journal.stamp(video.name, stamp)) is not None and whole.frames is not None:
+            tasks = [self.inputs.frame(video, number) for number in range(0, whole.frames, self._every)]
+            if all(self._is_done(task, journal) for at, task in enumerate(tasks, self._count) if self._is_own(at)):
+                yield from (task for task in tasks if self._is_left(task, journal))  # none, but they are counted
+                return
+        length = 0
+        try:
+            with closing(frames_of(video.path)) as frames:
+                for length, frame in enumerate(frames, 1):  # noqa: B007
+                    if frame.number % self._every == 0:
+                        task = self.inputs.frame(video, frame.number)
+                        if self._is_left(task, journal):
+                            yield _with_pixels(task, frame)
+        except VideoEndError as error:
+            if self._is_left(task := self.inputs.frame(video, error.number), None):
+                yield replace(task, failure=str(error))
+        else:
+            journal.add(Record(Entry(video.name)), stamp._replace(frames=length))
+
+    def _is_left(self, task: Task, journal: Journal | None) -> bool:
+        """Count an image in, and tell whether this run has to do it."""
+        self._count += 1
+        if not self._is_own(self._count - 1):
+            return False
+        self._names.append(task.name)
+        self.report.images += 1
+        if self._is_done(task, journal):
+            self.report.resumed += 1
+            return False
+        return True
+
+    def _is_own(self, place: int) -> bool:
+        return place % self.run.shard[1] == self.run.shard[0] - 1
+
+    def _is_done(self, task: Task, journal: Journal | None) -> bool:
+        is_kept = journal is not None and journal.stamp(task.name, self.stamps[task.path]) is not None
+        has_crops = self._earlier.has_crops(
+            task, lambda: len(journal.record(task.name).boxes) if journal and is_kept else None
+        )
+        return self._earlier.has_drawing(task) and has_crops and is_kept
+
+    def _computed(self, tasks: Iterable[Task], journal: Journal | None = None) -> Generator[Record, None, None]:
         """The first image is done in this process, so that workers find the kernels compiled."""
         last_cause, repeats = "", 0
-        with closing(map_images(self.worker, tasks[1:], self.jobs, "Proposing", fork=self.fork)) as others:
-            for task, record in zip(tasks, chain(map(self.worker, tasks[:1]), others), strict=True):
-                failure = record.entry.failure or ""
-                cause = failure.removeprefix(f"{task.path}: ")
+        issued: Iterable[Task] = list(map(self._issue, tasks)) if isinstance(tasks, list) else map(self._issue, tasks)
+        first, rest = islice(issued, 1), issued[1:] if isinstance(issued, list) else issued
+        title = "Finding" if self.run.settings.top is None else "Proposing"
+        with closing(map_images(self.worker, rest, self._jobs, title, fork=self._fork)) as others:
+            for record in chain(map(self.worker, first), others):
+                entry = record.entry
+                task, failure = self._issued.pop(entry.name), entry.failure or ""
+                cause = failure.removeprefix(f"{task.label}: ")
                 last_cause, repeats = cause, repeats + 1 if cause and cause == last_cause else 1
                 if repeats == MOST_PLUGIN_FAILURES:
                     raise PluginError(f"{repeats} images in a row failed alike: {cause}")
                 if failure:
                     self.report.failures.append(failure)
-                    record.entry.failure = failure.replace(task.path, task.name.file)  # outputs name no places
+                    entry.failure = failure.replace(task.path, folder_and_name(task.path))  # outputs name no places
+                    self._failed[entry.name] = record
+                else:
+                    self._earlier.remove_stale_crops(task, record)
+                    self._has_warned = self._has_warned or self.worker.search.warn_if_shrunk(entry.size)
+                    if journal is not None:
+                        journal.add(record, self.stamps[task.path])
                 yield record
 
+    def _issue(self, task: Task) -> Task:
+        self._issued[task.name] = task
+        return task
 
-def _check_shard(shard: tuple[int, int], format: Format) -> None:
-    if not 1 <= shard[0] <= shard[1]:
-        raise ConfigError(f"there is no shard {shard[0]}/{shard[1]}: they are counted from 1")
-    if shard[1] > 1 and format.name != "native":
-        raise ConfigError("a shard is written in the native format, as with --out part1.proposals; merge converts")
+    def _first_frames(self, video: Task) -> Iterator[Task]:
+        with suppress(VideoEndError), closing(frames_of(video.path)) as frames:
+            for frame in islice(frames, 0, self.run.shard[1] * self._every, self._every):
+                yield _with_pixels(self.inputs.frame(video, frame.number), frame)
+
+    def _frames_done(self, video: Task, journal: Journal) -> Iterator[tuple[Frame, Proposals]]:
+        """A second pass costs little beside encoding, and lets an interrupted run end with one whole video."""
+        with suppress(VideoEndError), closing(frames_of(video.path)) as frames:
+            for frame in islice(frames, 0, None, self._every):
+                name = self.inputs.frame(video, frame.number).name
+                if name not in self._failed and journal.stamp(name, self.stamps[video.path]):
+                    yield frame, journal.record(name).proposals
 
 
-def _refuse_drawing_over_inputs(worker: Worker, tasks: list[Task]) -> None:
-    existing = [path for path in map(worker.drawing_path, tasks) if path is not None and path.exists()]
-    if existing and (both := {path.resolve() for path in existing} & {Path(task.path).resolve() for task in tasks}):
-        raise ConfigError(f"drawing would replace the input {min(both)}")
+def _with_pixels(task: Task, frame: Frame) -> Task:
+    if frame.is_damaged:
+        return replace(task, failure=f"{task.label} is truncated or damaged")
+    return replace(task, pixels=frame.pixels(task.exif), orientation=frame.orientation)

@@ -1,22 +1,25 @@
-"""Puts a finished output in place: in one step, over an earlier one only on request, and never over an input."""
+"""Puts a finished output in place: in one step, and never at the cost of what is not this job's to replace."""
 
 import hashlib
-import os
+import logging
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-import msgspec
-
-from cascadekit.errors import ConfigError
-from cascadekit.formats.catalog import Format, OneFile
+from cascadekit.errors import ConfigError, InputError
+from cascadekit.files import fitted
+from cascadekit.formats.catalog import DATASETS, Format, OneFile
+from cascadekit.formats.description import checksums, description_beside, description_of, description_path
+from cascadekit.formats.native import NativeFile
 from cascadekit.formats.records import Results
-from cascadekit.formats.writing import write
+from cascadekit.formats.writing import describe, write
 
 LOCK_WAIT = 5  # seconds; the workers of a killed run hold its lock until they notice
-JOURNAL, LOCK, NEW, OLD, NEW_DESCRIPTION, PUBLISHED = "journal", "lock", "new", "old", "description", "published"
+# What the work folder holds. The first shows that it is ours.
+SIGN, LOCK, JOURNAL, PUBLISHED = "unfinished cascadekit run", "lock", "journal", "published"
+NEW, OLD, NEW_DESCRIPTION = "new", "old", "description"
 
 
 @dataclass(frozen=True)
@@ -27,83 +30,123 @@ class Output:
     format: Format
     exif: bool | None
     overwrite: bool
+    shard: tuple[int, int] = (1, 1)
 
     @property
     def work(self) -> Path:
         """The folder of the unfinished run."""
-        return self.path.with_name(f"{self.path.name}.partial")
+        return self.path.with_name(f"{fitted(self.path.name)}.partial")
 
     @property
-    def description(self) -> Path:
-        """The file that records the run for a format that cannot."""
-        return self.path.with_name(f"{self.path.name}.run")
-
-    def refuse_inputs(self, inputs: Iterable[str | Path]) -> None:
-        """Refuse to write over an input, by whatever name, or over a folder that has one."""
-        targets = [path.stat() for path in (self.path, self.description) if path.exists()]
-        for path in map(Path, inputs if targets else ()):
-            with suppress(OSError):
-                if any(os.path.samestat(path.stat(), target) for target in targets) or self.path in path.parents:
-                    raise ConfigError(f"writing {self.path} would replace the input {path}")
+    def folders(self) -> list[Path]:
+        """The folders of earlier runs for this output, whose copies of images are no inputs."""
+        is_written = self.format.is_dataset and description_beside(self.path) is not None
+        return [self.path] * is_written + [self.work] * (self.work / SIGN).exists()
 
     @contextmanager
     def claimed(self) -> Iterator[None]:
         """Keep other runs away from this output. The work folder is removed afterwards unless it has a journal."""
         from filelock import FileLock, Timeout
 
-        self.path.parent.mkdir(parents=True, exist_ok=True)
-        self._check_replaceable()
-        self.work.mkdir(exist_ok=True)
+        work = self.work
+        if work.exists() and not (work / SIGN).exists() and (not work.is_dir() or any(work.iterdir())):
+            raise ConfigError(f"a run keeps its work in {work}, but something else is there: move it")
+        work.mkdir(parents=True, exist_ok=True)
+        (work / SIGN).touch()
         try:
-            lock = FileLock(self.work / LOCK).acquire(LOCK_WAIT)
+            lock = FileLock(work / LOCK).acquire(LOCK_WAIT)
         except Timeout:
             raise ConfigError(f"another run is writing {self.path}") from None
         try:
             with lock:
+                self._tidy()
                 try:
                     yield
                 finally:
-                    self._remove(NEW, NEW_DESCRIPTION)
+                    self._tidy()
         finally:
-            if not (self.work / JOURNAL).exists():
+            if not (work / JOURNAL).exists():
                 with suppress(OSError):
-                    self._remove(PUBLISHED, LOCK)
-                    self.work.rmdir()
+                    self._remove(PUBLISHED, LOCK, SIGN)
+                    work.rmdir()
 
-    def publish(self, results: Results) -> None:
-        """Write the results and move them into place."""
+    def check(self, may_be_own: bool) -> None:
+        """Refuse to replace what is there, unless that is allowed.
+
+        `may_be_own` says that the journal is this job's, and so is an output that was published from it.
+        """
+        path, described = self.path, description_path(self.path)
+        if self.format.name != "native" and described.exists() and description_beside(path) is None:
+            raise ConfigError(f"a run is described in {described}, but cascadekit did not write that: move it")
+        if not path.exists():
+            return
+        if isinstance(self.format.storage, OneFile) and not path.is_file():
+            raise ConfigError(f"{path} is not a file, but the format {self.format.name} writes one")
+        if not isinstance(self.format.storage, OneFile) and not path.is_dir():
+            raise ConfigError(f"{path} is not a folder, but the format {self.format.name} writes one")
+        if path.is_file() and self.overwrite:
+            return
+        found, published = checksums(path), self.work / PUBLISHED
+        is_published = published.exists() and self._mark(found) in published.read_text()
+        if not found or (may_be_own and is_published):
+            return
+        if path.is_dir() and not is_published:
+            self._refuse_others_files(found)
+        if not self.overwrite:
+            raise ConfigError(f"{path} exists: pass --overwrite to replace it")
+
+    def publish(self, results: Results, may_be_own: bool) -> None:
+        """Write the results and move them into place, unless what is there is more complete."""
+        failed = sum(entry.failure is not None for entry in results.entries)
+        if failed and self._is_better_than(failed):
+            message = "%s is left as it was, as more images failed in this run: mend or remove them, or remove it."
+            logging.getLogger("cascadekit").warning(message, self.path)
+            return
         new = self.work / NEW
-        self._remove(NEW, OLD)
         write(results, self.format, new, self.exif)
-        self._check_replaceable()
+        description = None if self.format.name == "native" else describe(results, self.format, new, self.exif)
+        if description is not None:
+            (self.work / NEW_DESCRIPTION).write_bytes(description.encoded(results.run))
+        self.check(may_be_own)
         if (self.work / JOURNAL).exists():
-            # The run may have to go on, for an image that failed. It then recognises this output as its own.
+            # The run may have to resume, for an image that failed. It then recognises this output as its own.
             with (self.work / PUBLISHED).open("a") as published:
-                print(_digest(new), file=published)
-        if self.format.name != "native":
-            habit = self.format.exif if self.exif is None else self.exif
-            described = {"format": self.format.name, "exif": habit, **msgspec.to_builtins(results.run)}
-            (self.work / NEW_DESCRIPTION).write_bytes(msgspec.json.format(msgspec.json.encode(described)) + b"\n")
-            (self.work / NEW_DESCRIPTION).replace(self.description)
+                print(self._mark(checksums(new) if description is None else description.checksums), file=published)
         if self.path.is_dir():  # a folder that has files cannot be replaced in one step
             self.path.rename(self.work / OLD)
         new.replace(self.path)
-        self._remove(OLD)
+        if description is not None:
+            (self.work / NEW_DESCRIPTION).replace(description_path(self.path))
+        elif description_beside(self.path) is not None:
+            description_path(self.path).unlink()
 
-    def _check_replaceable(self) -> None:
-        path, storage = self.path, self.format.storage
-        if not path.exists():
-            return
-        if isinstance(storage, OneFile):
-            if not path.is_file():
-                raise ConfigError(f"{path} is not a file, but the format {self.format.name} writes one")
-        elif not path.is_dir() or not all(p.is_file() and p.name.endswith(storage.ending) for p in path.iterdir()):
-            raise ConfigError(f"{path} is not a folder of {storage.ending} files alone, so it is not replaced")
-        elif not any(path.iterdir()):
-            return
-        published = self.work / PUBLISHED
-        if not self.overwrite and not (published.exists() and _digest(path) in published.read_text()):
-            raise ConfigError(f"{path} exists: pass --overwrite to replace it")
+    def _refuse_others_files(self, found: Mapping[str, str]) -> None:
+        description = description_beside(self.path)
+        written = {} if description is None else description.checksums
+        changes = [f"{name}, which cascadekit did not write" for name in found if name not in written]
+        changes += [f"{name}, which was changed" for name in found if written.get(name, found[name]) != found[name]]
+        if description is not None and description.format in DATASETS:  # removing a label corrects it too
+            changes += [f"no {name} any more" for name in written if name not in found]
+        if changes:
+            raise ConfigError(f"{self.path} has {changes[0]}, so it is never replaced: choose another --out")
+
+    def _is_better_than(self, failed: int) -> bool:
+        """Whether fewer images are known to have failed in what is there."""
+        if not self.path.exists() or not (any(self.path.iterdir()) if self.path.is_dir() else self.path.stat().st_size):
+            return False
+        if (description := description_of(self.path)) is not None:
+            return len(description.failures) < failed
+        with suppress(InputError):
+            return sum(entry.failure is not None for entry in NativeFile.scan(self.path).entries) < failed
+        return True
+
+    def _mark(self, found: Mapping[str, str]) -> str:
+        return hashlib.sha256(ascii((self.format.name, self.exif, self.shard, found)).encode()).hexdigest()
+
+    def _tidy(self) -> None:
+        if (self.work / OLD).exists() and not self.path.exists():  # stopped between the two renames
+            (self.work / OLD).rename(self.path)
+        self._remove(NEW, OLD, NEW_DESCRIPTION)
 
     def _remove(self, *names: str) -> None:
         for path in map(self.work.joinpath, names):
@@ -111,11 +154,3 @@ class Output:
                 shutil.rmtree(path)
             else:
                 path.unlink(missing_ok=True)
-
-
-def _digest(path: Path) -> str:
-    digest = hashlib.sha256()
-    for part in sorted(path.iterdir()) if path.is_dir() else [path]:
-        with part.open("rb") as file:
-            digest.update(hashlib.file_digest(file, "sha256").digest())
-    return digest.hexdigest()

@@ -1,11 +1,14 @@
 """What a run asks of its model."""
 
+import logging
 from dataclasses import dataclass, replace
 
 from cascadekit.arrays import Pixels
 from cascadekit.core.cascade import Cascade, check_confidence, check_min_size
 from cascadekit.core.proposals import Proposals
 from cascadekit.formats.records import Key
+
+NOTABLE_SHRINKING = 2
 
 
 @dataclass(eq=False)
@@ -25,6 +28,17 @@ class Search:
         self.confidence, self.min_size = (x if x is None else float(x) for x in (self.confidence, self.min_size))
         parts = self.cascade.components(nested=True)
         self._unwanted = {name for _, _, part in parts for name in getattr(part, "working_columns", ())}
+
+    def warn_if_shrunk(self, size: tuple[int, int]) -> bool:
+        """Tell the user, and the caller, if an image of this size is shrunk enough to lose small objects."""
+        cascade = self.cascade
+        if self.min_size is not None or max(size) <= NOTABLE_SHRINKING * cascade.max_side:
+            return False
+        if (smallest := cascade.smallest_object(size)) <= NOTABLE_SHRINKING * cascade.min_share * cascade.max_side:
+            return False
+        message = "Images of %d×%d are shrunk, so objects under about %d pixels may be missed: --min-size looks closer."
+        logging.getLogger("cascadekit").warning(message, *size, smallest)
+        return True
 
     def __call__(self, pixels: Pixels, id: Key) -> Proposals:
         """Return an image's results, without the columns that components name as their `working_columns`."""

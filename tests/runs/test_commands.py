@@ -27,6 +27,9 @@ def test_results_go_to_standard_output_and_convert_gives_the_same(bench, capsys)
         (["images", "--jobs", "0"], "jobs"),
         (["images", "--shard", "3/2"], "no shard 3/2"),
         (["images", "--split", "val"], "not a dataset"),
+        (["images", "--every", "2"], "frames of videos"),
+        (["images", "--min-size", "0"], "min_size"),
+        (["images", "--format", "yolo"], "--out"),
     ],
 )
 def test_a_mistake_gets_one_line_and_leaves_nothing(bench, capsys, monkeypatch, arguments, cause):
@@ -52,4 +55,4 @@ def test_a_huge_image_is_refused_under_a_memory_cap_and_nothing_heavy_is_importe
     modules, message = process.communicate(timeout=120)
     assert "huge.png: the image is 20000×20000, over the limit of 200 megapixels" in message
     assert bench.out.exists()
-    assert not {"hydra", "matplotlib", "joblib", "torch", "lxml", "scipy.io", "tqdm"} & set(modules.split())
+    assert not {"hydra", "matplotlib", "joblib", "torch", "lxml", "scipy.io", "tqdm", "av"} & set(modules.split())

@@ -65,3 +65,24 @@ def test_failed_images_are_known_to_readers(shapes):
     found = read_proposals("o.proposals")
     assert (list(found.failures), len(found["c"])) == (["c"], 0)
     assert "photos/c.png" in found.failures["c"]
+
+
+def test_shrinking_is_mentioned_once_and_only_when_it_matters(shapes, capsys):
+    assert shapes("find photos --out a.csv") == 0
+    assert not capsys.readouterr().err.count("--min-size")
+    for name in "cd":
+        Image.new("L", (1600, 1200)).save(f"photos/{name}.png")
+    assert shapes("find photos --out b.csv") == 0
+    assert capsys.readouterr().err.count("under about 48 pixels may be missed: --min-size") == 1
+    assert shapes("find photos --out c.csv --min-size 40") == 0
+    assert not capsys.readouterr().err.count("--min-size")
+
+
+def test_crops_are_the_boxes_with_masks_as_alpha_and_come_back_on_resuming(shapes):
+    Path("photos/c.png").touch()
+    for _ in range(2):
+        assert shapes("find photos --out o.csv --crops crops") == 1
+        for row, (x1, y1, x2, y2) in enumerate(BOXES[:2]):
+            expected = np.dstack([picture(), 255 * bitmaps()[row]])[y1:y2, x1:x2]
+            np.testing.assert_array_equal(Image.open(f"crops/a.crop00{row}.png"), expected)
+        Path("crops/a.crop001.png").unlink()

@@ -1,0 +1,1 @@
+from tests.runs.shapes import shapes  # noqa: F401
