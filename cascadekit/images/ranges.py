@@ -41,26 +41,38 @@ def chosen_range(colour: np.ndarray, is_valid: np.ndarray) -> Range:
     """
     if not is_valid.any():
         return 0, 1
-    values = (colour if is_valid.all() else colour[is_valid]).astype(np.float64).ravel()
+    values = _valid(colour, is_valid)
     if widened := _widened(values, colour.dtype):
         return widened
-    is_valid = is_valid & ~np.isin(colour, _fill_values(values)).all(axis=2)
-    values = colour[is_valid].astype(np.float64).ravel()
-    smooth = _despeckled(colour, is_valid)
-    low, high = np.quantile(smooth, (TAIL, 1 - TAIL))
+    if fills := _fill_values(values):
+        is_valid = is_valid & ~np.isin(colour, fills).all(axis=2)
+        values = _valid(colour, is_valid)
+    smooth = _despeckled(colour, is_valid, float(np.median(values[:: 1 + len(values) // 1000])))
+    low, high = _ends(np.sort(smooth), TAIL)
     is_inlier = (low - FENCE * (high - low) <= values) & (values <= high + FENCE * (high - low))
-    if not is_inlier.any() or np.ptp(values[is_inlier]) == 0:  # on a flat ground, the outliers are the picture
-        is_inlier[:] = True
-    inliers = values[is_inlier]
+    inliers = np.sort(values[is_inlier])
+    if not len(inliers) or inliers[0] == inliers[-1]:  # on a flat ground, the outliers are the picture
+        is_inlier[:], inliers = True, np.sort(values)
     if widened := _widened(inliers, colour.dtype):
         return widened
-    black, white = np.quantile(inliers, CLIPPED, method="lower"), np.quantile(inliers, 1 - CLIPPED, method="higher")
+    black, white = _ends(inliers, CLIPPED)
     if black == white:
-        black, white = inliers.min(), inliers.max()
+        black, white = _ends(inliers, 0)
     # Outliers that a median filter leaves are small objects, which must not drown in their ground's stretched noise.
     room = NOISE_SPANS * np.abs(values - smooth)[is_inlier].mean()
     black, white = min(black, max(smooth.min(), white - room)), max(white, min(smooth.max(), black + room))
     return _usual_scale(float(black), float(white), _are_whole(inliers))
+
+
+def _valid(colour: np.ndarray, is_valid: np.ndarray) -> np.ndarray:
+    rows = colour.reshape(is_valid.size, -1)
+    return np.ravel(rows if is_valid.all() else rows.compress(is_valid.ravel(), axis=0)).astype(np.float64)
+
+
+def _ends(ordered: np.ndarray, share: float) -> Range:
+    """Return the lowest and highest of sorted values, without a share of them at each end."""
+    cut = int(share * len(ordered))
+    return float(ordered[cut]), float(ordered[-1 - cut])
 
 
 def _widened(values: np.ndarray, stored: np.dtype) -> Range | None:
@@ -76,7 +88,7 @@ def _widened(values: np.ndarray, stored: np.dtype) -> Range | None:
     if high <= 255:
         return 0, 255
     for step in (257, 256, _step(high)):
-        if high <= 255 * step and _are_whole(values / step) and (step % 2 or len(np.unique(values)) >= FEWEST_LEVELS):
+        if high <= 255 * step and _are_whole(values, step) and (step % 2 or len(np.unique(values)) >= FEWEST_LEVELS):
             return 0, 255 * step
     return None
 
@@ -94,22 +106,21 @@ def _usual_scale(black: float, white: float, are_whole: bool) -> Range:
 
 def _fill_values(values: np.ndarray) -> list[float]:
     """Return the usual marks of missing or saturated pixels that lie far from all other values."""
-    levels = np.unique(values)
-    ends = np.unique([*levels[:2], *levels[-2:]]).tolist()
-    marks = [level for level in ends if level in USUAL_FILLS or abs(level) > 1e19]
-    rest = np.setdiff1d(levels, marks, assume_unique=True)
+    ordered = np.sort(values)
+    levels = ordered[np.r_[True, ordered[1:] != ordered[:-1]]]
+    marks = [level for level in {*levels[:2], *levels[-2:]} if level in USUAL_FILLS or abs(level) > 1e19]
+    rest = levels[~np.isin(levels, marks)]
     if len(rest) < 2:
         return []
     reach = FENCE * (rest[-1] - rest[0])
     return [level for level in marks if not rest[0] - reach <= level <= rest[-1] + reach]
 
 
-def _despeckled(colour: np.ndarray, is_valid: np.ndarray) -> np.ndarray:
+def _despeckled(colour: np.ndarray, is_valid: np.ndarray, centre: float) -> np.ndarray:
     """Return the valid values after a 3×3 median filter, which removes hot pixels and dead lines."""
-    centre = np.median(colour[is_valid].astype(np.float64))
-    offsets = np.where(is_valid[..., None], colour - centre, 0).clip(-1e38, 1e38).astype(np.float32, order="C")
-    smooth: np.ndarray = cv2.medianBlur(offsets, 3).reshape(colour.shape)[is_valid].ravel() + centre
-    return smooth
+    offsets = np.subtract(colour, centre, dtype=np.float64, order="C").clip(-1e38, 1e38).astype(np.float32)
+    offsets[~is_valid] = 0
+    return _valid(cv2.medianBlur(offsets, 3), is_valid) + centre
 
 
 def _step(high: float) -> int:
@@ -117,5 +128,6 @@ def _step(high: float) -> int:
     return 1 << max(0, int(high).bit_length() - 8)
 
 
-def _are_whole(values: np.ndarray) -> bool:
-    return bool((values == np.rint(values)).all())
+def _are_whole(values: np.ndarray, step: int = 1) -> bool:
+    """Tell whether all are multiples of a step. A few of them mostly settle that."""
+    return all((some == np.rint(some / step) * step).all() for some in (values[::100], values))

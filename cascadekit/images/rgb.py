@@ -1,5 +1,6 @@
 """The one pass from samples of any depth to 8-bit RGB."""
 
+from functools import reduce
 from typing import NamedTuple
 
 import cv2
@@ -10,7 +11,7 @@ from cascadekit.errors import InputError
 from cascadekit.images.ranges import Range, chosen_range
 from cascadekit.images.samples import Samples, bands
 
-PATCHES = 96  # range and ground are judged on so many 3×3 patches along each side
+PATCHES = 64  # range and ground are judged on so many 3×3 patches along each side
 GROUNDS = (255, 0, 128)  # what may show through transparent parts, in order of preference
 FAINT = 40  # grey levels within which an outline is lost against its ground
 LOST = 0.02  # the share of the outlines that may be
@@ -32,7 +33,7 @@ def to_rgb(samples: Samples, value_range: Range | None) -> Pixels:
     if values.dtype == np.uint8 and channels == 3 and samples.convert is None:
         is_planar = values.strides[2] > values.strides[1] > 0
         return np.asarray(cv2.merge(list(values.transpose(2, 0, 1)))) if is_planar else values
-    preview = _part(samples, values[np.ix_(_patches(height), _patches(width))])
+    preview = _part(samples, values[_patches(height)].take(_patches(width), axis=1))
     opaque = None if preview.alpha is None else _highest_alpha(samples)
     if preview.colour.dtype != np.uint8 and value_range is None:
         value_range = _range(samples, preview, opaque)
@@ -60,7 +61,7 @@ def _part(samples: Samples, stored: np.ndarray) -> _Part:
     colour, alpha = (values[..., :-1], values[..., -1]) if values.shape[2] in (2, 4) else (values, None)
     is_missing = None
     if colour.dtype.kind == "f" and (is_nan := np.isnan(colour)).any():
-        is_missing = is_nan.any(axis=2)
+        is_missing = reduce(np.logical_or, is_nan.transpose(2, 0, 1))  # several times faster than any(axis=2)
     if samples.no_data is not None and colour.dtype != np.uint8:
         is_marked = (stored[..., : colour.shape[2]] == samples.no_data).all(axis=2)
         is_missing = is_marked if is_missing is None else is_missing | is_marked
@@ -93,7 +94,8 @@ def _eight_bits(values: np.ndarray, value_range: Range) -> Pixels:
     with np.errstate(all="ignore"):  # what overflows is clipped
         scaled = np.subtract(values, black, dtype=np.result_type(values.dtype, np.float32), order="C")
         scaled *= 255 / (white - black)
-    pixels: Pixels = np.rint(np.fmin(np.fmax(scaled, 0, out=scaled), 255, out=scaled), out=scaled).astype(np.uint8)
+        scaled[np.isnan(scaled)] = 0
+    pixels: Pixels = np.rint(scaled.clip(0, 255, out=scaled), out=scaled).astype(np.uint8)
     return pixels
 
 

@@ -138,6 +138,13 @@ def test_pillows_own_limit_does_not_apply_to_the_large_formats(tmp_path, monkeyp
     assert read_image(path).shape == PIXELS.shape
 
 
+def test_an_interlaced_png_with_a_broken_profile_is_read_quietly(tmp_path, caplog):
+    header = chunk(b"IHDR", struct.pack(">IIBBBBB", 2, 1, 8, 0, 0, 0, 1)) + chunk(b"iCCP", b"x\0\0")
+    content = header + chunk(b"IDAT", zlib.compress(b"\0\5\0\7")) + chunk(b"IEND", b"")
+    (path := tmp_path / "a.png").write_bytes(b"\x89PNG\r\n\x1a\n" + content)
+    assert (read_image(path)[0, :, 0].tolist(), caplog.text) == ([5, 7], "")
+
+
 def test_an_image_over_the_limit_is_refused_by_its_header(tmp_path):
     header = chunk(b"IHDR", struct.pack(">IIBBBBB", 20_000, 10_001, 8, 2, 0, 0, 0))
     (path := tmp_path / "a.png").write_bytes(b"\x89PNG\r\n\x1a\n" + header + chunk(b"IEND", b""))

@@ -1,6 +1,7 @@
 """PNG, by libpng in imagecodecs. Pillow keeps only the high byte of 16-bit colour, and holds the pixels twice."""
 
 import io
+import logging
 import re
 import struct
 from collections.abc import Iterator
@@ -66,4 +67,10 @@ def _decode(file: BinaryIO) -> Samples:
         elif kind == b"fdAT":
             warn_of_further_pictures(file.name)
     content += END
-    return Samples(np.atleast_3d(imagecodecs.png_decode(content)), is_scratch=True)
+    logger = logging.getLogger("imagecodecs")
+    # It warns about its own way of calling libpng for every interlaced file.
+    logger.addFilter(is_news := lambda record: "Interlace handling" not in record.getMessage())
+    try:
+        return Samples(np.atleast_3d(imagecodecs.png_decode(content)), is_scratch=True)
+    finally:
+        logger.removeFilter(is_news)
