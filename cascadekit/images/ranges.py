@@ -41,6 +41,8 @@ def chosen_range(colour: np.ndarray, is_valid: np.ndarray) -> Range:
     """
     if not is_valid.any():
         return 0, 1
+    if colour.dtype.kind == "f" and colour.itemsize > 4:
+        colour = colour.clip(-1e150, 1e150)  # so that sums stay finite
     values = _valid(colour, is_valid)
     if widened := _widened(values, colour.dtype):
         return widened
