@@ -8,6 +8,8 @@ if TYPE_CHECKING:
     from cascadekit.datasets import Dataset
 
 EXIF_CHOICES = {"apply": True, "ignore": False}
+CROWD_CHOICES = {"keep": True, "ignore": False}
+SIZE_CHOICES = {"scale": True, "ignore": False}
 
 
 def add_dataset_arguments(parser: argparse.ArgumentParser) -> None:
@@ -17,16 +19,47 @@ def add_dataset_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--no-truncated", dest="truncated", action="store_false", help="leave out truncated objects")
     group.add_argument("--class", dest="classes", action="append", metavar="NAME", help="keep this class (repeatable)")
     group.add_argument(
-        "--origin", type=int, choices=(0, 1), default=1, help="VOC: the number of the first pixel (default: 1)"
+        "--crowds", choices=CROWD_CHOICES, help="COCO: whether crowds are objects (default: only CVAT's masks are)"
+    )
+    group.add_argument(
+        "--origin",
+        type=int,
+        choices=(0, 1),
+        help="VOC: the number of the first pixel (default: 0 for CVAT's and Label Studio's files, else 1)",
     )
     group.add_argument("--keypoints", action="store_true", help="YOLO: long rows are poses, not polygons")
+    group.add_argument(
+        "--labelled-size",
+        choices=SIZE_CHOICES,
+        help="what to do where labels state another size than the image's (default: scale, if the aspect agrees)",
+    )
+    group.add_argument("--skip-missing", action="store_true", help="leave out labels whose image is missing or damaged")
+    add_range_argument(group)
+
+
+def add_range_argument(parser: "argparse._ActionsContainer") -> None:
+    """Add --range, as `value_range`."""
+    parser.add_argument(
+        "--range",
+        dest="value_range",
+        nargs=2,
+        type=float,
+        metavar=("BLACK", "WHITE"),
+        help="the values for black and white in 16-bit and float images (default: from each image's own values)",
+    )
 
 
 def add_layout_arguments(parser: argparse.ArgumentParser) -> "argparse._ArgumentGroup":
     """Add the options that say which images a dataset has, and which way up they are."""
     group = parser.add_argument_group("dataset")
-    group.add_argument("--split", metavar="S", help="a part of the dataset, such as val (default: all of it)")
-    group.add_argument("--images", type=Path, metavar="DIR", help="COCO: the images' folder, if it is not found")
+    group.add_argument(
+        "--split",
+        metavar="S",
+        help="a part of the dataset, such as val, or all (default: all; for train, the training split)",
+    )
+    group.add_argument(
+        "--images", type=Path, metavar="DIR", help="COCO, labelme: the images' folder, if it is not found"
+    )
     add_exif_argument(group)
     return group
 
@@ -40,12 +73,23 @@ def add_exif_argument(parser: "argparse._ActionsContainer") -> None:
     )
 
 
-def dataset_from(args: argparse.Namespace, path: Path) -> "Dataset":
-    """Read a dataset as the options of `add_dataset_arguments` say."""
+def dataset_from(args: argparse.Namespace, path: Path, *, training: bool = False) -> "Dataset":
+    """Read a dataset as the options of `add_dataset_arguments` say.
+
+    With `training` and without --split, a dataset that has splits gives its training split, and the log says so.
+    """
     from cascadekit.datasets import read_dataset
 
-    names = ("images", "difficult", "truncated", "classes", "origin", "keypoints")
-    return read_dataset(path, args.split, exif=exif_from(args), **{name: getattr(args, name) for name in names})
+    names = ("images", "difficult", "truncated", "classes", "origin", "keypoints", "skip_missing", "value_range")
+    return read_dataset(
+        path,
+        args.split,
+        exif=exif_from(args),
+        crowds=CROWD_CHOICES.get(args.crowds),
+        scale=SIZE_CHOICES.get(args.labelled_size),
+        training=training,
+        **{name: getattr(args, name) for name in names},
+    )
 
 
 def exif_from(args: argparse.Namespace) -> bool | None:

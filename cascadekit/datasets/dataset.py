@@ -1,5 +1,6 @@
 """A sequence of annotated images."""
 
+from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import compress
@@ -18,11 +19,11 @@ class Dataset(Sequence[Example]):
 
     Attributes:
         examples: The images with their objects.
-        layout: "voc", "coco" or "yolo".
+        layout: "voc", "coco", "yolo" or "labelme".
         path: Where it was read from.
         split: The part that was read, if not all.
         categories: A COCO file's class names by category id.
-        notes: What was mended or could not be checked, a line for each kind of fault.
+        notes: What was left out, mended or could not be checked: a line for each kind, with its count.
         label_files: The files that the labels were read from.
     """
 
@@ -55,29 +56,43 @@ class Dataset(Sequence[Example]):
     def filtered(
         self, *, difficult: bool = True, truncated: bool = True, classes: Collection[str] | None = None
     ) -> "Dataset":
-        """Return the same images without difficult or truncated objects, or with those of some classes only."""
+        """Return the same images without difficult or truncated objects, or with those of some classes only.
+
+        Difficult and truncated objects that are left out become `ignored` regions. A note counts what is left out.
+        """
         if difficult and truncated and classes is None:
             return self
+        wanted = None if classes is None else {classes} if isinstance(classes, str) else set(classes)
         known = {*self.classes, *self.categories.values()}
-        wanted = known if classes is None else {classes} if isinstance(classes, str) else set(classes)
-        if unknown := sorted(wanted - known):
+        if unknown := sorted((wanted or set()) - known):
             raise ConfigError(f"the dataset has no class {unknown[0]!r}; known: {', '.join(sorted(known))}")
-        category_ids = [number for number, name in self.categories.items() if name in wanted]
+        category_ids = [number for number, name in self.categories.items() if wanted is None or name in wanted]
+        counts: Counter[str] = Counter()
 
         def keep(example: Example) -> Example:
-            kept = [
-                label in wanted and (difficult or not is_difficult) and (truncated or not is_truncated)
-                for label, is_difficult, is_truncated in zip(
-                    example.labels, example.difficult, example.truncated, strict=True
-                )
-            ]
+            labels = example.labels or (None,) * len(example.boxes)
+            is_wanted = np.array([wanted is None or label in wanted for label in labels], bool)
+            is_kept = is_wanted.copy()
+            counts["of other classes"] += int((~is_wanted).sum())
+            for name, is_allowed in (("difficult", difficult), ("truncated", truncated)):
+                if not is_allowed and (flags := getattr(example, name)):
+                    counts[name] += int((is_kept & np.array(flags, bool)).sum())
+                    is_kept &= ~np.array(flags, bool)
+            coco = example.coco
+            if coco is not None and wanted is not None:
+                coco = coco.take(np.isin(coco.category_ids, category_ids))
             return replace(
                 example,
-                boxes=example.boxes[np.array(kept, bool)],
-                labels=tuple(compress(example.labels, kept)),
-                difficult=tuple(compress(example.difficult, kept)),
-                truncated=tuple(compress(example.truncated, kept)),
-                coco=example.coco and example.coco.take(np.isin(example.coco.category_ids, category_ids)),
+                boxes=example.boxes[is_kept],
+                labels=tuple(compress(example.labels, is_kept)),
+                difficult=tuple(compress(example.difficult, is_kept)),
+                truncated=tuple(compress(example.truncated, is_kept)),
+                coco=coco,
+                weights=None if example.weights is None else example.weights[is_kept],
+                ignored=np.concatenate([example.ignored, example.boxes[is_wanted & ~is_kept]]),
+                masks=None if example.masks is None else example.masks[is_kept],
             )
 
-        return replace(self, examples=tuple(map(keep, self)))
+        examples = tuple(map(keep, self))
+        notes = (f"objects left out, as asked, because they are {why}: {n}" for why, n in counts.items() if n)
+        return replace(self, examples=examples, notes=(*self.notes, *notes))

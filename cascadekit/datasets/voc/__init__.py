@@ -1,0 +1,1 @@
+"""PASCAL VOC: one XML file an image, in an `Annotations` folder or beside the image."""

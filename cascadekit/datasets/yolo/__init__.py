@@ -1,0 +1,1 @@
+"""YOLO: one text file an image, in a `labels` folder that mirrors `images`, or beside the image."""
