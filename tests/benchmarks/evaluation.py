@@ -1,9 +1,12 @@
 """Evaluation beside pycocotools on made-up COCO files with 1,000 boxes an image, and the report."""
 
 import logging
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import process_time
+
+import numpy as np
 
 from cascadekit import evaluate_proposals
 from cascadekit.datasets import read_dataset
@@ -54,6 +57,8 @@ def measure(images):
         ours = timed("scoring, coco", lambda: evaluate_proposals(proposals, dataset, protocol="coco").metrics())
         evaluation = timed("scoring, best-overlap", lambda: evaluate_proposals(proposals, dataset))
         timed("scoring, best-overlap", evaluation.metrics)
+        confident = {id: replace(own, scores=np.linspace(1, 0, len(own))) for id, own in proposals.items()}
+        timed("scoring, with confidences", lambda: evaluate_proposals(confident, dataset).metrics())
         timed("report", lambda: write_report(evaluation, Path(folder, "report.html")))
         evaluator = timed("pycocotools reads", lambda: coco_peer.load(annotations, results))
         theirs = timed("pycocotools scores", lambda: coco_peer.average_recalls(evaluator))

@@ -7,6 +7,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import process_time
 
+import cascadekit
+from cascadekit.assembly.identity import identify
 from cascadekit.cli import main
 
 
@@ -22,7 +24,10 @@ def run(args):
     print(f"{'seconds of CPU time, cascade=paper':38}{args.images:>8} images{10 * args.images:>8} images   ratio")
     for step in few:
         print(f"{step:38}{few[step]:15.2f}{many[step]:15.2f}{many[step] / few[step]:8.1f}")
-    return {args.images: few, 10 * args.images: many}
+    model, start = cascadekit.load(), process_time()
+    identify(model)
+    print(f"identifying the default model takes {1000 * (seconds := process_time() - start):.0f} ms")
+    return {args.images: few, 10 * args.images: many, "identify": seconds}
 
 
 def measure(images):
@@ -34,6 +39,7 @@ def measure(images):
             "train": ["train", dataset, "--split", "train", "cascade=paper", subset],
             "experiment, empty cache": experiment,
             "experiment, another ranker": [*experiment, "ranker=rr"],
+            "experiment, without its report": [*experiment, "ranker=srb", "report=false"],
         }
         return {step: timed([*command, "--out", Path(folder, step)]) for step, command in commands.items()}
 
