@@ -17,7 +17,11 @@ pytest_plugins = ["tests.tiny_voc"]
 EXPERIMENTS = [name for name in cascadekit.installed().names("config") if name.startswith("experiment/")]
 QUICK = ["cascade=small", "report=false"]
 FITS = []
-FEWER_RUNS = {"ranker_stability": ["train.layer_images=4", "train.draw=1"], "feature_pairs": ["ranker=rr"]}
+FEWER_RUNS = {
+    "ranker_stability": ["train.layer_images=4", "train.draw=1"],
+    "feature_pairs": ["ranker=rr"],
+    "slack_and_penalty": ["ranker=srb", "ranker.c=10"],
+}
 PLUGIN = """
 import os
 import cascadekit

@@ -8,4 +8,4 @@ hydra:
   mode: MULTIRUN
   sweeper:
     params:
-      feature: ss,bi,be,ws,constant
+      feature: constant,ss,bi,be,ws

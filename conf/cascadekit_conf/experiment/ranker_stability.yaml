@@ -1,7 +1,7 @@
 # @package _global_
 # How the rankers respond to more training images, and to other draws of them.
 train: {layer_images: 50}
-test: {images: 200}
+test: {images: 500}
 report: false
 hydra:
   mode: MULTIRUN

@@ -16,7 +16,7 @@ _MOST_STEPS = 1_000_000
 
 def minimise(plane_at: Callable[[np.ndarray], Plane], size: int, c: float, tolerance: float) -> np.ndarray:
     """Return weights whose objective is within the share `tolerance` of the lowest possible."""
-    slopes, offsets, duals = np.zeros((1, size)), np.zeros(1), np.array([c])  # the first plane says risk ≥ 0
+    slopes, offsets, duals = np.zeros((1, size)), np.zeros(1), np.array([c], float)  # the first plane says risk ≥ 0
     weights = best = np.zeros(size)
     lowest = np.inf
     for _ in range(MOST_PLANES):

@@ -5,8 +5,8 @@ risk is the mean hinge loss over those pairs, averaged over the images.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Annotated, ClassVar
+from dataclasses import KW_ONLY, dataclass
+from typing import Annotated, ClassVar, Literal
 
 import numpy as np
 
@@ -41,11 +41,22 @@ class RankedImage:
         counts = _signed_violations(best_first(augmented), self.is_top, self.shares)
         return counts @ self.columns, -float(counts @ self.losses)
 
+    def worst_violated(self, weights: np.ndarray) -> Plane:
+        """Return the sum of the constraints that pair each top row with its worst rival alone."""
+        augmented = self.columns @ weights.astype(np.float32) + self.losses
+        rival = np.where(self.is_top, -np.inf, augmented).argmax()
+        counts = self.shares.astype(np.float64) * (self.is_top & (augmented < augmented[rival]))
+        counts[rival] = -counts.sum()
+        return counts @ self.columns, -float(counts @ self.losses)
+
 
 @dataclass
 class _StructuredRanker(LearnedLinear):
     c: Annotated[float, Limits(gt=0, le=1e6)] = 10.0
     tolerance: Annotated[float, Limits(ge=1e-7, lt=1)] = 1e-3
+    _: KW_ONLY
+    slack: Literal["pairs", "worst"] = "pairs"
+    standardise: bool = True
 
     def top_rows(self, batch: Batch) -> np.ndarray:
         """Flag the rows that should outscore the others."""
@@ -70,10 +81,11 @@ class _StructuredRanker(LearnedLinear):
 
         # Weights are penalised in units of each column's spread, so that one `c` suits features of any scale.
         spreads = np.sqrt(np.mean([image.columns.var(axis=0, dtype=np.float64) for image in images()], axis=0))
-        spreads[spreads < 1e-12] = np.inf
+        spreads = np.where(spreads < 1e-12, np.inf, spreads if self.standardise else 1)
+        violated = RankedImage.most_violated if self.slack == "pairs" else RankedImage.worst_violated
 
         def plane_at(weights: np.ndarray) -> Plane:
-            slopes, offsets = zip(*(image.most_violated(weights / spreads) for image in images()), strict=True)
+            slopes, offsets = zip(*(violated(image, weights / spreads) for image in images()), strict=True)
             return np.mean(slopes, axis=0) / spreads, float(np.mean(offsets))
 
         weights = minimise(plane_at, len(spreads), self.c, self.tolerance) / spreads
@@ -95,6 +107,8 @@ class RankBest(_StructuredRanker):
     Attributes:
         c: The weight of the risk against the weights' length. Lowering it regularises more.
         tolerance: Training stops within this share of the lowest objective.
+        slack: "pairs" charges a top window for every rival, and "worst" for its worst alone, as a structured SVM does.
+        standardise: Penalise each weight in units of its column's spread.
         k: The size of the top set, or half of an image's windows if that is less.
     """
 
@@ -114,6 +128,8 @@ class RankTruth(_StructuredRanker):
     Attributes:
         c: The weight of the risk against the weights' length. Lowering it regularises more.
         tolerance: Training stops within this share of the lowest objective.
+        slack: "pairs" charges a top window for every rival, and "worst" for its worst alone, as a structured SVM does.
+        standardise: Penalise each weight in units of its column's spread.
     """
 
     needs_truth: ClassVar[bool] = True

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.optimize import minimize
@@ -21,8 +23,9 @@ def make_batches(rows=30):
 
 
 @pytest.mark.parametrize("ranker", [RankBest(tolerance=1e-6, k=5), RankTruth(tolerance=1e-6)], ids=repr)
-def test_cutting_planes_solve_the_all_pairs_problem(ranker):
-    batches = make_batches()
+@pytest.mark.parametrize("variant", [{}, {"slack": "worst"}, {"standardise": False}], ids=repr)
+def test_cutting_planes_solve_the_all_pairs_problem(ranker, variant):
+    batches, ranker = make_batches(), replace(ranker, **variant)
     spreads = np.sqrt(np.mean([batch.columns.var(axis=0) for batch in batches], axis=0))
 
     def objective(weights):
@@ -31,11 +34,17 @@ def test_cutting_planes_solve_the_all_pairs_problem(ranker):
             top = batch.is_truth if isinstance(ranker, RankTruth) else batch.overlaps >= np.sort(batch.overlaps)[-5]
             slack = batch.overlaps - batch.columns / spreads @ weights
             hinges = np.maximum(slack[top, None] - slack[~top], 0)
+            if ranker.slack == "worst":
+                hinges[:] = hinges.max(axis=1, keepdims=True)
             risks.append(np.average(hinges, weights=np.outer(batch.weights[top], batch.weights[~top])))
-        return weights @ weights / 2 + ranker.c * np.mean(risks)
+        penalised = weights if ranker.standardise else weights / spreads
+        return penalised @ penalised / 2 + ranker.c * np.mean(risks)
 
     ranker.fit(Batches(batches))
-    expected = minimize(objective, np.full(3, 0.1), method="Nelder-Mead", options={"xatol": 1e-7, "fatol": 1e-10})
+    start = np.full(3, 0.1)
+    for _ in range(3):  # the simplex can stall on a kink
+        expected = minimize(objective, start, method="Nelder-Mead", options={"xatol": 1e-7, "fatol": 1e-10})
+        start = expected.x + 0.01
     assert objective(ranker.state["weights"] * spreads) == pytest.approx(expected.fun, rel=1e-4)
     np.testing.assert_allclose(ranker.state["weights"] * spreads, expected.x, atol=5e-3)
 
