@@ -92,7 +92,7 @@ def test_another_device_feature_or_time_of_a_file_keeps_the_hours(resume, exampl
 
 
 def test_other_pixels_start_anew(resume, examples):
-    assert resume(cascade_of(), lambda: examples[0].path.write_bytes(examples[1].path.read_bytes())) == ["hours"]
+    assert resume(cascade_of(), lambda: examples[0].path.write_bytes(examples[2].path.read_bytes())) == ["hours"]
 
 
 @pytest.mark.parametrize("parts", [{"feature": secretive}, {"analysis": Secretive()}])
@@ -106,7 +106,7 @@ def test_the_file_behind_a_source_counts_for_every_image(resume, examples, tmp_p
         rows = (f'{{"image_id": {e.id}, "bbox": [1, 1, {side}, 60], "score": 1}}' for e, side in zip(examples, last))  # noqa: B905
         (tmp_path / "boxes.json").write_text(f"[{','.join(rows)}]")
 
-    examples[:] = [replace(example, boxes=np.float32([[0, 0, 50, 50]])) for example in examples]
+    examples[:] = [replace(example, boxes=np.float32([[0, 0, 50, 50]] * 2)) for example in examples]
     write([50, 50, 50])
     resume(cascade_of(source=ProposalsFile(str(tmp_path / "boxes.json"))), lambda: write([50, 50, 90]))
     assert "Layer-1 starts anew" in caplog.text

@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from scipy.optimize import minimize
+from scipy.optimize import differential_evolution
 
 from cascadekit import Batch, Batches, ConfigError, InputError
 from cascadekit_plugins.rankers import structured
@@ -41,10 +41,7 @@ def test_cutting_planes_solve_the_all_pairs_problem(ranker, variant):
         return penalised @ penalised / 2 + ranker.c * np.mean(risks)
 
     ranker.fit(Batches(batches))
-    start = np.full(3, 0.1)
-    for _ in range(3):  # the simplex can stall on a kink
-        expected = minimize(objective, start, method="Nelder-Mead", options={"xatol": 1e-7, "fatol": 1e-10})
-        start = expected.x + 0.01
+    expected = differential_evolution(objective, [(-2, 2)] * 3, seed=0, popsize=8, tol=1e-7, polish=False)
     assert objective(ranker.state["weights"] * spreads) == pytest.approx(expected.fun, rel=1e-4)
     np.testing.assert_allclose(ranker.state["weights"] * spreads, expected.x, atol=5e-3)
 
