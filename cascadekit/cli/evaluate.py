@@ -15,6 +15,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--proposals", type=Path, metavar="FILE", help="score this file instead of a model")
     parser.add_argument("--format", metavar="F", help="the format of the proposals (default: by the file)")
     parser.add_argument(
+        "--match",
+        choices=("id", "file"),
+        help="whether the proposals name images by id or by file, where both would fit",
+    )
+    parser.add_argument(
         "--top", type=options.positive, metavar="N", default=1000, help="boxes an image (default: 1000)"
     )
     parser.add_argument(
@@ -55,7 +60,7 @@ def run(args: argparse.Namespace) -> int:
         from cascadekit.formats import read_proposals
 
         dataset = dataset_options.dataset_from(args, args.dataset)
-        proposals = read_proposals(args.proposals, args.format, dataset)
+        proposals = read_proposals(args.proposals, args.format, dataset, match=args.match)
         evaluation = evaluate_proposals(proposals, dataset, args.top, **shared)
     if args.json or not sys.stdout.isatty():  # the summary shows them too
         for warning in evaluation.warnings:
@@ -78,8 +83,8 @@ def _check(args: argparse.Namespace) -> None:
     check_min_size(args.min_size)
     if args.proposals is not None and (args.model is not None or args.settings or args.min_size is not None):
         raise ConfigError("--proposals scores a file, so it cannot go with --model, --set or --min-size")
-    if args.proposals is None and args.format is not None:
-        raise ConfigError("--format describes the file of --proposals, which is not given")
+    if args.proposals is None and (args.format is not None or args.match is not None):
+        raise ConfigError("--format and --match describe the file of --proposals, which is not given")
     if (report := args.report) is None:
         return
     if report.suffix.lower() not in (".html", ".htm"):  # so that --overwrite can never hit an input

@@ -11,6 +11,8 @@ from cascadekit.core.components import Component, Limits, checked_parameters, si
 from cascadekit.datasets import Dataset, read_dataset
 from cascadekit.errors import ConfigError
 
+READING = ("origin", "keypoints", "exif", "crowds", "scale", "skip_missing", "value_range")
+
 
 @dataclass(frozen=True)
 class Part(Component):
@@ -26,19 +28,23 @@ class Splits(Component):
 
     Attributes:
         path: The dataset, absolute or below the data folder.
-        train: The split to fit on; None is all of it.
+        train: The split to fit on; None is its training split if it has one, and else all of it.
         test: The split to test on; None is all of it.
         test_path: Another dataset to test on, or several. One that is only a path has the split `test`.
-        origin: As for `read_dataset`, like `keypoints` and `exif`.
+        origin: As for `read_dataset`, like all that follow.
     """
 
     path: str
     train: str | None = None
     test: str | None = None
     test_path: str | Annotated[tuple[str | Part, ...], Limits(min_length=1)] | None = None
-    origin: int = 1
+    origin: int | None = None
     keypoints: bool = False
     exif: bool | None = None
+    crowds: bool | None = None
+    scale: bool | None = None
+    skip_missing: bool = False
+    value_range: tuple[float, float] | None = None
 
 
 @dataclass(frozen=True)
@@ -101,7 +107,7 @@ class Machine:
 
     def training_set(self, splits: Splits) -> Dataset:
         """Read the training split."""
-        return self._read(self.dataset or self.locate(splits.path), splits.train, splits)
+        return self._read(self.dataset or self.locate(splits.path), splits.train, splits, training=True)
 
     def test_sets(self, splits: Splits) -> dict[str, Dataset]:
         """Read the datasets to test on, by short names."""
@@ -119,13 +125,12 @@ class Machine:
             raise ConfigError("a dataset to test on is named twice")
         return {name: self._read(*place, splits) for name, place in zip(names, places, strict=True)}
 
-    def _read(self, path: Path, split: str | None, splits: Splits) -> Dataset:
+    def _read(self, path: Path, split: str | None, splits: Splits, training: bool = False) -> Dataset:
         """Read each once for all runs."""
-        key = path, split, splits.origin, splits.keypoints, splits.exif
+        options = {name: getattr(splits, name) for name in READING}
+        key = path, split, training, *options.values()
         if key not in self._datasets:
-            self._datasets[key] = read_dataset(
-                path, split, origin=splits.origin, keypoints=splits.keypoints, exif=splits.exif
-            )
+            self._datasets[key] = read_dataset(path, split, training=training, **options)
         return self._datasets[key]
 
 

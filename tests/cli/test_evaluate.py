@@ -81,6 +81,22 @@ def test_failed_images_and_the_datasets_notes_stand_with_the_figures(tmp_path, m
         assert all(remark in text for remark in metrics["warnings"] + metrics["notes"])
 
 
+def test_match_settles_what_a_number_names(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    sample_examples(tmp_path, 2)
+    images = [{"id": 1 - number, "file_name": f"{number}.png"} for number in (0, 1)]
+    boxes = [{"id": 1 + id, "image_id": id, "category_id": 1, "bbox": [50 * id, 0, 30, 30]} for id in (0, 1)]
+    content = {"images": images, "annotations": boxes, "categories": [{"id": 1, "name": "shape"}]}
+    (tmp_path / "instances.json").write_text(json.dumps(content))
+    (tmp_path / "p.csv").write_text("image,x1,y1,x2,y2,score\n0,0,0,30,30,1\n1,50,0,80,30,1\n")
+    command = ["evaluate", "instances.json", "--proposals", "p.csv", "--json"]
+    assert main(command) == 1
+    assert "--match" in capsys.readouterr().err
+    for match, recall in (("id", 1), ("file", 0)):
+        assert main([*command, "--match", match]) == 0
+        assert json.loads(capsys.readouterr().out)["ar@100"] == recall
+
+
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
