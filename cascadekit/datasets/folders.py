@@ -1,5 +1,6 @@
 """What the readers share of finding their way in a folder."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
@@ -9,8 +10,9 @@ from typing import ClassVar
 from cascadekit.datasets.labels import Entry
 from cascadekit.datasets.reading import Reading
 from cascadekit.files import files_below, open_regular
-from cascadekit.images.files import DRAWING_ENDING, UNSUPPORTED, images_among
+from cascadekit.images.files import UNSUPPORTED, images_among
 
+DRAWING_ENDING, CROP = ".boxes.jpg", re.compile(r"\.crop\d+$")  # what --draw and --crops save
 IMAGE_FOLDERS = ("jpegimages", "images", "pngimages", "data", "imgs", "img")
 
 
@@ -57,10 +59,10 @@ def images_in(files: Iterable[Path], reading: Reading | None = None) -> list[Pat
     return images
 
 
-def is_mask(path: Path, root: Path) -> bool:
-    """Tell an image that is itself a label, as in VOC's SegmentationClass, by its folders."""
+def is_derived(path: Path, root: Path) -> bool:
+    """Tell an image that was made from another: a crop, or a mask such as those in VOC's SegmentationClass."""
     words = ("segmentation", "mask", "annotation", "visualization", "panoptic")
-    return any(word in name for name in folders_of(path, root) for word in words)
+    return bool(CROP.search(path.stem)) or any(word in name for name in folders_of(path, root) for word in words)
 
 
 def folders_of(path: Path, root: Path) -> tuple[str, ...]:

@@ -16,7 +16,6 @@ from cascadekit.images.header import Header
 from cascadekit.images.sizes import check_size
 
 FORMAT_NAMES = "JPEG, PNG, TIFF, WebP, AVIF, HEIC, JPEG 2000, BMP, GIF or PNM"
-DRAWING_ENDING = ".boxes.jpg"  # of the pictures that --draw saves
 DECODERS = (jpeg, png, tiff, heif)
 SUFFIXES = frozenset(suffix for decoder in (*DECODERS, others) for suffix in decoder.SUFFIXES)
 RAW_SUFFIXES = (".arw", ".cr2", ".cr3", ".dng", ".nef", ".orf", ".pef", ".raf", ".rw2", ".srw")

@@ -128,7 +128,9 @@ def test_every_readable_suffix_counts_and_the_others_are_noted(tmp_path):
     ],
 )
 def test_an_album_that_holds_a_dataset_is_a_plain_folder(tmp_path, caplog, files, image, other):
-    assert is_dataset(lay_out(tmp_path, files, [image, "SegmentationClass/a.png", "drawn/a.boxes.jpg"]))
+    assert is_dataset(
+        lay_out(tmp_path, files, [image, "SegmentationClass/a.png", "drawn/a.boxes.jpg", "a.crop001.jpg"])
+    )
     assert not is_dataset(lay_out(tmp_path, {}, other))
     assert other in caplog.text
 

@@ -40,7 +40,7 @@ def chunk(kind, content):
     "name",
     [
         *(f"{mode}.{suffix}" for mode in ("RGB", "L") for suffix in SUFFIXES),
-        *(f"RGBA.{suffix}" for suffix in ("png", "tif", "webp", "bmp", "jp2")),
+        *(f"RGBA.{suffix}" for suffix in ("png", "tif", "webp", "bmp", "jp2", "avif")),
         *("CMYK.jpg", "CMYK.jp2", "RGB.mpo", "P.png", "1.png", "LA.png", "P.bmp", "1.pbm"),
     ],
 )
@@ -52,13 +52,23 @@ def test_a_file_gives_what_pillow_decodes(tmp_path, name):
     assert images_below(tmp_path) == [path]
 
 
-@pytest.mark.parametrize("suffix", ["png", "tif", "jp2"])
+@pytest.mark.parametrize("suffix", ["png", "tif", "jp2", "pnm"])
 @pytest.mark.parametrize("bits", [8, 10, 12, 16])
 @pytest.mark.parametrize("pixels", [PIXELS, PIXELS[..., :1]], ids=["colour", "grey"])
 def test_deep_files_keep_their_depth(tmp_path, suffix, bits, pixels):
-    imagecodecs.imwrite(path := tmp_path / f"deep.{suffix}", pixels.squeeze().astype(np.uint16) << (bits - 8))
+    path, values = tmp_path / f"deep.{suffix}", pixels.squeeze().astype(np.uint16) << (bits - 8)
+    if suffix == "pnm":
+        path.write_bytes(b"P%d 80 50 65535\n" % (values.ndim + 3) + values.astype(">u2").tobytes())
+    else:
+        imagecodecs.imwrite(path, values)
     assert (read_image(path) == pixels).all()
     assert np.abs(read_image(path, value_range=(0, 510 << (bits - 8))) - pixels / 2).max() < 0.51
+
+
+def test_a_12_bit_jpeg_is_read(tmp_path):
+    grey = PIXELS[..., :1]
+    (path := tmp_path / "a.jpg").write_bytes(imagecodecs.jpeg8_encode(grey * np.uint16(16), 95, bitspersample=12))
+    assert np.abs(read_image(path).astype(int) - grey).max() <= 2
 
 
 def test_a_phones_heic_is_upright(tmp_path, photo):
@@ -131,10 +141,10 @@ def test_a_jpeg_may_have_padding_a_thumbnail_and_a_trailer(tmp_path):
 
 
 @pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("suffix", ["jpg", "png", "tif"])
+@pytest.mark.parametrize("suffix", ["jpg", "png", "tif", "avif"])
 def test_pillows_own_limit_does_not_apply_to_the_large_formats(tmp_path, monkeypatch, suffix):
     path = save_picture(tmp_path / f"a.{suffix}")
-    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 10)
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 4000 if suffix == "avif" else 10)
     assert read_image(path).shape == PIXELS.shape
 
 
@@ -178,6 +188,13 @@ assert read_image("a.heic").shape == read_image("a.jpg").shape
 assert state() == before
 """
     subprocess.run([sys.executable, "-c", program], cwd=tmp_path, check=True)
+
+
+@pytest.mark.parametrize("suffix", ["gif", "webp", "avif"])
+def test_an_animation_gives_its_first_frame(tmp_path, suffix):
+    first, second = (Image.new("L", (16, 16), grey) for grey in (50, 200))
+    first.save(path := tmp_path / f"a.{suffix}", save_all=True, append_images=[second])
+    assert read_image(path).mean() == pytest.approx(50, abs=2)
 
 
 def test_what_is_not_read_is_counted(tmp_path, caplog):

@@ -14,7 +14,7 @@ from cascadekit.datasets.folders import (
     Reader,
     folders_of,
     images_in,
-    is_mask,
+    is_derived,
     start_of,
     subfolder,
     subfolders,
@@ -44,7 +44,7 @@ class Coco(Reader):
         return [list(map(self._split_of, self._label_files))]
 
     def strays(self) -> list[Path]:
-        images = [image for image in images_in(self.files) if not is_mask(image, self.root)]
+        images = [image for image in images_in(self.files) if not is_derived(image, self.root)]
         usual = {(name.lower(),) for name in (*IMAGE_FOLDERS, *map(self._split_of, self._found))}
         loose = [image for image in images if folders_of(image, self.root)[:1] not in usual]
         if not loose:
@@ -71,7 +71,7 @@ class Coco(Reader):
             listed = {entry.image for entry in entries}
             unlisted = (path for path in images_in(self.files, reading) if path not in listed)
             fault = "images left out because no COCO file lists them"
-            reading.note(fault, *(path for path in unlisted if not is_mask(path, self.root)))
+            reading.note(fault, *(path for path in unlisted if not is_derived(path, self.root)))
         return entries
 
     @cached_property

@@ -12,7 +12,7 @@ from cascadekit.datasets.folders import (
     below,
     id_below,
     images_in,
-    is_mask,
+    is_derived,
     start_of,
     subfolder,
     subfolders,
@@ -97,7 +97,7 @@ class Voc(Reader):
 
     def _outside(self) -> list[Path]:
         inside = set(below(self.files, self._image_folder))
-        return [path for path in images_in(self.files) if path not in inside and not is_mask(path, self.root)]
+        return [path for path in images_in(self.files) if path not in inside and not is_derived(path, self.root)]
 
     def _ids(self, split: str, known: set[str]) -> list[str]:
         """A split is a list in ImageSets/Main, or a subfolder."""

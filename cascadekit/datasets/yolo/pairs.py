@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
-from cascadekit.datasets.folders import below, folders_of, id_below, images_in, is_mask, subfolder
+from cascadekit.datasets.folders import below, folders_of, id_below, images_in, is_derived, subfolder
 from cascadekit.datasets.yolo.rows import has_rows
 
 NAME_LISTS = ("classes.txt", "obj.names", "_darknet.labels")
@@ -31,7 +31,7 @@ class Pairs:
         usual.update(*(below(found, place) for place in declared))
         beside = {image.parent for image, text in found.items() if text and text.parent == image.parent}
         self.labels = {image: found[image] for image in found if image in usual or image.parent in beside or not usual}
-        self.outside = [image for image in found if image not in self.labels and not is_mask(image, base)]
+        self.outside = [image for image in found if image not in self.labels and not is_derived(image, base)]
         self._used = set(self.labels.values())
         self.lists = {
             stem: path

@@ -1,7 +1,11 @@
-"""The remaining formats, by Pillow."""
+"""The remaining formats, which Pillow opens."""
 
-from typing import BinaryIO
+from collections.abc import Callable
+from contextlib import closing
+from functools import partial
+from typing import Any, BinaryIO, cast
 
+import cv2
 import numpy as np
 from PIL import Image
 
@@ -26,14 +30,25 @@ def open_image(file: BinaryIO) -> Opened:
 
 
 def _decode(image: Image.Image, file: BinaryIO) -> Samples:
-    if getattr(image, "is_animated", False):
+    if getattr(image, "is_animated", False):  # imagecodecs crashes when asked for one frame of an AVIF
         warn_of_further_pictures(file.name)
-    if image.format == "JPEG2000" and image.mode in ("RGB", "RGBA"):  # Pillow would keep only 8 bits
-        import imagecodecs
-
+    elif (decode := _deep_decoder(image)) is not None:
         file.seek(0)
-        return Samples(np.atleast_3d(imagecodecs.jpeg2k_decode(file.read(), planar=False)), is_scratch=True)
-    try:
+        return Samples(np.atleast_3d(decode(file.read())), is_scratch=True)
+    with closing(image):
         return pillow_samples(image)
-    finally:
-        image.close()
+
+
+def _deep_decoder(image: Image.Image) -> Callable[[bytes], np.ndarray] | None:
+    """Return the decoder of a file whose colour Pillow would cut to 8 bits. Pillow also fails on a large AVIF."""
+    import imagecodecs
+
+    if image.format == "AVIF":
+        return partial(imagecodecs.avif_decode, numthreads=1)
+    if image.format == "JPEG2000" and image.mode in ("RGB", "RGBA"):
+        return partial(imagecodecs.jpeg2k_decode, planar=False)
+    if image.format == "PPM" and image.mode == "RGB" and cast(Any, image).tile[0].args[-1] == 65535:
+        return lambda content: np.asarray(cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_UNCHANGED))[
+            ..., ::-1
+        ]
+    return None
