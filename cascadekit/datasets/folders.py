@@ -1,11 +1,13 @@
 """What the readers share of finding their way in a folder."""
 
 import re
+import unicodedata
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path, PureWindowsPath
 from typing import ClassVar
+from urllib.parse import unquote
 
 from cascadekit.datasets.labels import Entry
 from cascadekit.datasets.reading import Reading
@@ -101,6 +103,17 @@ def tails(name: str) -> list[tuple[str, ...]]:
     path = PureWindowsPath(name)
     parts = tuple(part for part in path.parts[bool(path.anchor) :] if part != "..")
     return [parts[start:] for start in range(len(parts))]
+
+
+def spellings(name: str) -> list[str]:
+    """Return how a file that labels name may be called: also in the other Unicode form, or without URL quoting."""
+    forms = (unicodedata.normalize(form, text) for text in (name, unquote(name)) for form in ("NFC", "NFD"))
+    return list(dict.fromkeys([name, *forms]))
+
+
+def files_in(folder: Path, *suffixes: str) -> list[Path]:
+    """Return the files directly inside a folder that have a suffix in any letter case, without hidden ones."""
+    return sorted(path for path in folder.glob("[!.]*") if path.suffix.lower() in suffixes and path.is_file())
 
 
 def start_of(path: Path, length: int = 2**12) -> bytes:

@@ -2,6 +2,7 @@
 
 import json
 import math
+import unicodedata
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -72,6 +73,11 @@ def coordinate(text: str | float | None, where: str) -> float:
     if not abs(value) < LARGEST_COORDINATE:
         raise InputError(f"{where} is {'missing' if text is None else f'{text!r:.40}, not a usable number'}")
     return value
+
+
+def composed(name: str) -> str:
+    """Return a name in one Unicode form. macOS writes an accent as a letter of its own."""
+    return unicodedata.normalize("NFC", name)
 
 
 def bounds(points: Sequence[float]) -> Box:

@@ -9,7 +9,7 @@ import numpy as np
 
 from cascadekit.datasets.example import UNKNOWN_SIZE, Example
 from cascadekit.datasets.frames import Frame, frames_of
-from cascadekit.datasets.labels import Box, Entry, Labelled
+from cascadekit.datasets.labels import Box, Entry, Labelled, composed
 from cascadekit.datasets.reading import Reading
 from cascadekit.errors import InputError
 from cascadekit.images.files import read_header
@@ -46,7 +46,7 @@ def _header(entry: Entry, reading: Reading) -> Header | None:
     elif reading.needs_objects and not entry.labelled_size and any(one.is_relative for one in entry.objects):
         raise InputError(f"cannot read the image {case}, whose size its labels need: mend it, or pass --skip-missing")
     else:
-        reading.note("images that cannot be read, so their labelled size is unchecked (see --skip-missing)", case)
+        reading.note("images that cannot be read, so their labelled size is unchecked", case)
     return None
 
 
@@ -100,7 +100,7 @@ def _example(entry: Entry, frame: Frame, reading: Reading) -> Example:
         entry.image,
         frame.size,
         np.array(boxes, np.float32),
-        labels,
+        tuple(map(composed, labels)),
         difficult,
         truncated,
         frame.exif,

@@ -122,7 +122,7 @@ def _despeckled(colour: np.ndarray, is_valid: np.ndarray, centre: float) -> np.n
     """Return the valid values after a 3×3 median filter, which removes hot pixels and dead lines."""
     offsets = np.subtract(colour, centre, dtype=np.float64, order="C").clip(-1e38, 1e38).astype(np.float32)
     offsets[~is_valid] = 0
-    return _valid(cv2.medianBlur(offsets, 3), is_valid) + centre
+    return np.asarray(_valid(cv2.medianBlur(offsets, 3), is_valid) + centre)
 
 
 def _step(high: float) -> int:

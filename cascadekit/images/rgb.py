@@ -30,7 +30,7 @@ def to_rgb(samples: Samples, value_range: Range | None) -> Pixels:
     """Return (H, W, 3) uint8 pixels: the samples themselves, if they are that."""
     values = samples.values
     height, width, channels = values.shape
-    if values.dtype == np.uint8 and channels == 3 and samples.convert is None:
+    if isinstance(values, np.ndarray) and values.dtype == np.uint8 and channels == 3 and samples.convert is None:
         is_planar = values.strides[2] > values.strides[1] > 0
         return np.asarray(cv2.merge(list(values.transpose(2, 0, 1)))) if is_planar else values
     preview = _part(samples, values[_patches(height)].take(_patches(width), axis=1))
@@ -70,7 +70,8 @@ def _part(samples: Samples, stored: np.ndarray) -> _Part:
 
 def _range(samples: Samples, preview: _Part, opaque: float | None) -> Range:
     is_finite = np.isfinite(preview.colour)
-    if samples.no_data is None and not is_finite.any() and not np.isfinite(samples.values).any():
+    parts = (samples.values[rows] for rows in bands(*samples.values.shape[1::-1]))
+    if samples.no_data is None and not is_finite.any() and not any(np.isfinite(part).any() for part in parts):
         raise InputError("the image holds nothing but NaN or infinity")
     is_valid = np.ones(is_finite.shape[:2], bool) if is_finite.all() else np.asarray(is_finite.all(axis=2))
     if preview.is_missing is not None:
@@ -131,7 +132,7 @@ def _output(samples: Samples) -> Pixels:
     """Return room for the pixels. A large image's own memory serves, as each row lands before those still unread."""
     values = samples.values
     height, width, channels = values.shape
-    is_reusable = samples.is_scratch and values.flags.c_contiguous and values.flags.writeable
-    if is_reusable and values.nbytes >= LARGE and channels * values.itemsize >= 3:
+    is_roomy = samples.is_scratch and channels * values.dtype.itemsize >= 3
+    if is_roomy and isinstance(values, np.ndarray) and values.flags.carray and values.nbytes >= LARGE:
         return values.reshape(-1).view(np.uint8)[: height * width * 3].reshape(height, width, 3)
     return np.empty((height, width, 3), np.uint8)

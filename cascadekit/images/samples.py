@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from PIL import Image
@@ -12,6 +12,16 @@ from cascadekit.images.sizes import check_size
 
 BAND_PIXELS = 2**20  # large images are converted in bands of rows, so that no second copy is made
 PLAIN_MODES = ("L", "LA", "RGB", "RGBA")
+
+
+class Rows(Protocol):
+    """An (H, W, C) array, or something that decodes its rows on demand."""
+
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+    @property
+    def dtype(self) -> np.dtype: ...
+    def __getitem__(self, rows: Any, /) -> np.ndarray: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +36,7 @@ class Samples:
         is_scratch: Whether `values` may be overwritten.
     """
 
-    values: np.ndarray
+    values: Rows
     convert: Callable[[np.ndarray], np.ndarray] | None = None
     no_data: float | None = None
     is_premultiplied: bool = False

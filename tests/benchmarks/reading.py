@@ -53,6 +53,9 @@ WRITERS = {
         path, pixels.transpose(2, 0, 1), photometric="rgb", planarconfig="separate"
     ),
     "colour16.tif": lambda path, pixels: tifffile.imwrite(path, thermal(pixels)),
+    "planar16.tif": lambda path, pixels: tifffile.imwrite(
+        path, thermal(pixels).transpose(2, 0, 1), photometric="rgb", planarconfig="separate", tile=(512, 512)
+    ),
     "float.tif": lambda path, pixels: tifffile.imwrite(path, pixels[..., 0] * np.float32(0.04) + 290),
     "plain.webp": with_pillow,
     "plain.avif": with_pillow,

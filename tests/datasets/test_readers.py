@@ -160,6 +160,19 @@ def test_labels_without_an_image_can_be_skipped_and_never_take_anothers(tmp_path
     assert re.search(r"left out .*: 1, in .*b\.(txt|jpg)", dataset.notes[0])
 
 
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"labels/caf\xe9.txt": YOLO, "classes.TXT": "cafe\u0301"},
+        {"labels/caf\xe9.TXT": YOLO, "data.YAML": "names: [caf\xe9]"},
+        {"a.JSON": coco({"file_name": "caf\xe9.jpg"}).replace("\\u732b", "cafe\\u0301")},
+    ],
+)
+def test_accents_and_suffixes_match_in_any_form(tmp_path, files):
+    (example,) = read_dataset(lay_out(tmp_path, files, "images/cafe\u0301.jpg"), classes=["caf\xe9"])
+    assert (example.boxes.tolist(), example.image().shape) == (CAT, (50, 80, 3))
+
+
 def test_two_names_are_not_taken_for_one_image(tmp_path):
     content = json.loads(coco({"file_name": "left/a.jpg"}))
     content["images"].append({"id": 1, "file_name": "right/a.jpg"})

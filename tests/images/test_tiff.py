@@ -33,6 +33,8 @@ def tiff(tmp_path):
         (PLANES, {"photometric": "minisblack", "planarconfig": "separate", "tile": (16, 16)}),
         (PIXELS.transpose(2, 0, 1), {"photometric": "rgb", "planarconfig": "separate"}),
         (DEEP, BANDS),
+        (PLANES, {"photometric": "rgb", "planarconfig": "separate", "rowsperstrip": 7, "compression": "zlib"}),
+        (DEEP, {"tile": (16, 80)}),
         (DEEP, {"byteorder": ">", "bigtiff": True}),
         (DEEP, {"compression": "lzw", "predictor": True}),
         (DEEP, {"compression": "zstd", "tile": (32, 32)}),
@@ -50,7 +52,9 @@ def tiff(tmp_path):
         (DEEP, {"photometric": "minisblack"}),
     ],
 )
-def test_every_layout_gives_the_same_picture(tiff, values, options):
+@pytest.mark.parametrize("largest_whole", [0, 10**6], ids=["by rows", "whole"])
+def test_every_layout_gives_the_same_picture(tiff, monkeypatch, values, options, largest_whole):
+    monkeypatch.setattr("cascadekit.images.decoders.tiff.LARGEST_WHOLE", largest_whole)
     path = tiff(values, **options)
     assert np.array_equal(read_image(path), PIXELS)
     assert read_header(path).size(True) == (80, 50)
@@ -94,6 +98,12 @@ def test_gdals_no_data_does_not_set_the_range(tiff):
     pixels = read_image(tiff(values, extratags=[(42113, "s", 0, "12345")]))[..., 0]
     assert np.array_equal(pixels[:, 50:], PIXELS[:, 50:, 0])
     assert not pixels[:, :50].any()
+
+
+def test_tiles_that_are_left_out_are_empty(tiff, monkeypatch):
+    monkeypatch.setattr("cascadekit.images.decoders.tiff.LARGEST_WHOLE", 0)
+    path = tiff(iter([DEEP[:16, :16], None]), shape=(16, 32, 3), dtype="u2", tile=(16, 16), compression="zlib")
+    assert np.array_equal(read_image(path), np.hstack([PIXELS[:16, :16], 0 * PIXELS[:16, :16]]))
 
 
 def test_a_thumbnail_is_passed_over_and_further_pages_are_named(tmp_path, caplog):

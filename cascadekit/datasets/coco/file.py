@@ -11,7 +11,7 @@ import numpy as np
 from cascadekit.datasets.coco.masks import outline_of
 from cascadekit.datasets.example import CocoAnnotations
 from cascadekit.datasets.folders import tails
-from cascadekit.datasets.labels import Coordinate, Entry, Labelled, bounds, coordinate, parse_json, turned
+from cascadekit.datasets.labels import Coordinate, Entry, Labelled, bounds, composed, coordinate, parse_json, turned
 from cascadekit.datasets.reading import Reading
 from cascadekit.errors import InputError
 
@@ -57,7 +57,9 @@ class CocoFile(msgspec.Struct, dict=True):
     @cached_property
     def class_names(self) -> dict[int, str]:
         """The names by category id. Reading the entries adds the ids that the file uses without listing them."""
-        return {one.id: str(one.id if one.name is None else one.name).strip() for one in self.categories or ()}
+        return {
+            one.id: composed(str(one.id if one.name is None else one.name).strip()) for one in self.categories or ()
+        }
 
     def names(self, file: Path) -> list[str]:
         """Return each image's file name as it is stated."""

@@ -6,15 +6,16 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from urllib.parse import unquote
 
 from cascadekit.datasets.coco.file import parse
 from cascadekit.datasets.folders import (
     IMAGE_FOLDERS,
     Reader,
+    files_in,
     folders_of,
     images_in,
     is_derived,
+    spellings,
     start_of,
     subfolder,
     subfolders,
@@ -82,7 +83,7 @@ class Coco(Reader):
         parts = subfolders(self.root)
         places = [self.root, *(parts if any(kind_of(part.name) in USUAL for part in parts) else ())]
         places += filter(None, [subfolder(folder, "annotations") for folder in places])
-        found = {path for folder in places for path in folder.glob("[!.]*.[jJ][sS][oO][nN]")}
+        found = {path for folder in places for path in files_in(folder, ".json")}
         found |= {folder / ROBOFLOW_FILE for folder in parts}
         return sorted(path for path in found if path.is_file() and _looks_like_coco(path))
 
@@ -136,8 +137,8 @@ def _looks_like_coco(path: Path) -> bool:
 
 
 def _locate(folder: Path, name: str) -> Path:
-    """Return the longest end of a name that exists in the folder. Label Studio quotes names as in a URL."""
-    found = (folder.joinpath(*tail) for spelling in (name, unquote(name)) for tail in tails(spelling))
+    """Return the longest end of a name that exists in the folder."""
+    found = (folder.joinpath(*tail) for spelling in spellings(name) for tail in tails(spelling))
     return next(filter(os.path.isfile, found), None) or folder.joinpath(*tails(name)[0])
 
 

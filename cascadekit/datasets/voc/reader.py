@@ -10,9 +10,11 @@ from cascadekit.datasets.folders import (
     IMAGE_FOLDERS,
     Reader,
     below,
+    files_in,
     id_below,
     images_in,
     is_derived,
+    spellings,
     start_of,
     subfolder,
     subfolders,
@@ -93,7 +95,7 @@ class Voc(Reader):
     @cached_property
     def _lists(self) -> dict[str, Path]:
         sets = subfolder(self._base, "imagesets")
-        return {path.stem: path for path in (subfolder(sets, "main") or sets).glob("[!.]*.txt")} if sets else {}
+        return {path.stem: path for path in files_in(subfolder(sets, "main") or sets, ".txt")} if sets else {}
 
     def _outside(self) -> list[Path]:
         inside = set(below(self.files, self._image_folder))
@@ -110,8 +112,8 @@ class Voc(Reader):
             if name not in known and (columns := re.fullmatch(r"(.*\S)\s+(-1|0|1)", name)):
                 name = "" if columns[2] == "-1" else columns[1]
             if name:
-                spellings = (name, name.strip('"'), name.rpartition(".")[0], PureWindowsPath(name).stem)
-                if (id := next(filter(known.__contains__, spellings), None)) is None:
+                guesses = (*spellings(name), name.strip('"'), name.rpartition(".")[0], PureWindowsPath(name).stem)
+                if (id := next(filter(known.__contains__, guesses), None)) is None:
                     raise InputError(f"{file}, line {number}: {name!r:.80} has neither an image nor an XML file")
                 ids.append(id)
         return ids

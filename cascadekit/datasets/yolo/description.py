@@ -5,12 +5,13 @@ from pathlib import Path, PureWindowsPath
 
 import msgspec
 
-from cascadekit.datasets.folders import tails
+from cascadekit.datasets.folders import files_in, tails
 from cascadekit.datasets.splits import USUAL, kind_of
 from cascadekit.errors import InputError
 from cascadekit.files import read_bytes
 
 LARGEST_DESCRIPTION = 2**22
+YAML = (".yaml", ".yml")
 USUAL_NAMES = ("data", "dataset")
 NULLS = ("", "~", "null", "None")
 
@@ -46,7 +47,7 @@ def description_at(root: Path) -> Description | None:
         if (found := _description(root.absolute())) is None or not found.splits:
             raise InputError(f"{root} is not a YOLO dataset's description: it has no train, val or test")
         return found
-    files = sorted([*root.glob("[!.]*.yaml"), *root.glob("[!.]*.yml")])
+    files = files_in(root, *YAML)
     every = list(filter(None, map(_description, [file for file in files if file.stem in USUAL_NAMES][:1] or files)))
     if any(other.splits != every[0].splits for other in every):
         raise InputError(f"{root} has several descriptions; name one: {', '.join(other.file for other in every)}")

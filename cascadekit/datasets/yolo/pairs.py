@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from cascadekit.datasets.folders import below, folders_of, id_below, images_in, is_derived, subfolder
+from cascadekit.datasets.labels import composed
 from cascadekit.datasets.yolo.rows import has_rows
 
 NAME_LISTS = ("classes.txt", "obj.names", "_darknet.labels")
@@ -24,8 +25,8 @@ class Pairs:
 
     def __init__(self, files: Sequence[Path], base: Path, declared: Collection[Path]) -> None:
         self.base = base
-        texts = (path for path in files if path.suffix.lower() == ".txt" and path.name not in NAME_LISTS)
-        self._texts = {(folders_of(path, base), path.stem): path for path in texts}
+        texts = (path for path in files if path.suffix.lower() == ".txt" and path.name.lower() not in NAME_LISTS)
+        self._texts = {(folders_of(path, base), composed(path.stem)): path for path in texts}
         found = {image: self._label_of(image) for image in images_in(files)}
         usual = {image for image in found if "images" in folders_of(image, base)}
         usual.update(*(below(found, place) for place in declared))
@@ -65,7 +66,7 @@ class Pairs:
 
     def _label_of(self, image: Path) -> Path | None:
         places = _places(folders_of(image, self.base))
-        keys = ((place, name) for name in (image.stem, image.name) for place in places)
+        keys = ((place, composed(name)) for name in (image.stem, image.name) for place in places)
         return next(filter(None, map(self._texts.get, keys)), None)
 
 

@@ -5,17 +5,15 @@ from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 
-from cascadekit.datasets.folders import Reader, below, folders_of, images_in, subfolder, subfolders, tails
+from cascadekit.datasets.folders import Reader, below, files_in, folders_of, images_in, subfolder, subfolders, tails
 from cascadekit.datasets.labels import LARGEST_LABEL_FILE, Entry, Labelled
 from cascadekit.datasets.reading import Reading, listing
 from cascadekit.datasets.splits import kind_of
-from cascadekit.datasets.yolo.description import USUAL_NAMES, Description, description_at
+from cascadekit.datasets.yolo.description import USUAL_NAMES, YAML, Description, description_at
 from cascadekit.datasets.yolo.pairs import NAME_LISTS, Pairs, mirror_of
 from cascadekit.datasets.yolo.rows import Row, box_of, look_like_poses, read_rows
 from cascadekit.errors import InputError
 from cascadekit.files import files_below, read_text
-
-YAML = (".yaml", ".yml")
 
 
 class Yolo(Reader):
@@ -29,7 +27,7 @@ class Yolo(Reader):
         pairs = (subfolder(folder, "labels") for folder in (root, *subfolders(root)) if subfolder(folder, "images"))
         if any(labels and any(labels.rglob("*.txt")) for labels in pairs) or (root / "obj.names").is_file():
             return True
-        return any((root / (name + end)).is_file() for name in USUAL_NAMES for end in YAML) and bool(self._places)
+        return any(file.stem in USUAL_NAMES for file in files_in(root, *YAML)) and bool(self._places)
 
     def has_labels(self) -> bool:
         return self.root.is_dir() and any(self._pairs.labels.values())
@@ -159,7 +157,8 @@ class Yolo(Reader):
             elif reading.skip_missing:
                 reading.note("listed images left out because they are missing", f"{file} ({name})")
             else:
-                raise InputError(f"{file}, line {number}: the image {name!r:.80} is not in {base}; see --skip-missing")
+                hint = "; --skip-missing leaves it out" if reading.needs_objects else ""
+                raise InputError(f"{file}, line {number}: the image {name!r:.80} is not in {base}{hint}")
         return images
 
     def _rows(self, files: Sequence[Path], reading: Reading) -> dict[Path, list[Row]]:
@@ -184,7 +183,7 @@ class Yolo(Reader):
 
     def _class_names(self) -> dict[int, str]:
         names = self._description.names if self._description else []
-        if not names and (files := [path for path in self.files if path.name in NAME_LISTS]):
+        if not names and (files := [path for path in self.files if path.name.lower() in NAME_LISTS]):
             file = min(files, key=lambda path: len(path.parts))
             names = [line.strip() for line in read_text(file, LARGEST_LABEL_FILE).splitlines()]
         return dict(enumerate(names)) if isinstance(names, list) else names

@@ -10,6 +10,7 @@ import numpy as np
 
 from cascadekit.errors import InputError
 from cascadekit.images.decoders.opened import Opened, warn_of_further_pictures
+from cascadekit.images.decoders.tiff_rows import PageRows
 from cascadekit.images.header import Header, valid_orientation, xmp_orientation
 from cascadekit.images.orientation import INVERSES, turned_size
 from cascadekit.images.samples import Samples, from_inks, pillow_samples
@@ -17,6 +18,7 @@ from cascadekit.images.sizes import MAX_PIXELS, check_size
 
 SUFFIXES = (".tif", ".tiff", ".btf")
 PAGES_SEEN = 32  # enough to get past thumbnails, masks and overviews
+LARGEST_WHOLE = 3 * MAX_PIXELS  # bytes of a page that is decoded at once
 READ_AHEAD = 2**24
 UNDECLARED = ("generic", "uniform")  # series that tifffile infers; no writer said that their pages are one array
 
@@ -90,8 +92,7 @@ def _page_samples(page: Any, file: BinaryIO, has_more: bool) -> Samples:
     _check_extent(page)
     if has_more:
         warn_of_further_pictures(file.name)
-    stored = page.asarray(squeeze=False, maxworkers=1, buffersize=READ_AHEAD)[:, 0]  # planes, rows, columns, samples
-    values = stored[0] if len(stored) == 1 else np.moveaxis(stored[..., 0], 0, 2)
+    values = PageRows(page) if page.nbytes > LARGEST_WHOLE else _whole(page)
     chosen = colours if alpha is None else [*colours, alpha]
     steps = _conversions(page, photometric)
     if chosen != list(range(values.shape[2])):
@@ -105,6 +106,11 @@ def _page_samples(page: Any, file: BinaryIO, has_more: bool) -> Samples:
     no_data = float(page.tags.valueof("GDAL_NODATA").replace(",", ".")) if "GDAL_NODATA" in page.tags else None
     is_premultiplied = alpha is not None and PREMULTIPLIED in page.extrasamples
     return Samples(values, convert if steps else None, no_data, is_premultiplied, is_scratch=True)
+
+
+def _whole(page: Any) -> np.ndarray:
+    stored = page.asarray(squeeze=False, maxworkers=1, buffersize=READ_AHEAD)[:, 0]  # planes, rows, columns, samples
+    return np.asarray(stored[0] if len(stored) == 1 else np.moveaxis(stored[..., 0], 0, 2))
 
 
 def _channels(page: Any, photometric: int) -> tuple[list[int], int | None]:
