@@ -1,6 +1,6 @@
 """Reads VOC, COCO, YOLO and labelme datasets, which are recognised by their layout."""
 
-from cascadekit.datasets.dataset import Dataset
-from cascadekit.datasets.opening import is_dataset, read_dataset
+import lazy_loader
 
-__all__ = ["Dataset", "is_dataset", "read_dataset"]
+# Workers that only need `Example` do not import the readers.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
