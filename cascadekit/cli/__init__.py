@@ -19,8 +19,9 @@ HELPERS = ("dataset_options", "diagnostics", "options", "run_options")  # module
 
 
 def program() -> int:
-    """Run the process's command, with fewer garbage collections: they go through all of numba's objects in vain."""
-    gc.set_threshold(200_000)
+    """Run the process's command, with the tuning that only the owner of a process may do."""
+    gc.set_threshold(200_000)  # collections go through all of numba's objects in vain
+    bytes(31 * 2**20)  # glibc keeps freed blocks up to the largest so far; without that, each image gets fresh pages
     status = main()
     gc.freeze()  # spares the collections at exit
     return status

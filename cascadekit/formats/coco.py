@@ -4,6 +4,7 @@ import json
 from array import array
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import repeat
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, BinaryIO
 
@@ -49,8 +50,8 @@ def write(results: Results, keys: Sequence[Key], file: BinaryIO) -> None:
     file.write(b"[")
     for key, record in zip(keys, results.records(), strict=True):
         id = msgspec.Raw(json.dumps(printable(key) if isinstance(key, str) else key))
-        rows = zip(XYWH.from_xyxy(record.boxes).tolist(), record.scores.tolist(), segmentations(record), strict=True)
-        if text := msgspec.json.encode([_Written(id, category, *row) for row in rows])[1:-1]:
+        columns = XYWH.from_xyxy(record.boxes).tolist(), record.scores.tolist(), segmentations(record)
+        if text := msgspec.json.encode(list(map(_Written, repeat(id), repeat(category), *columns)))[1:-1]:
             file.write(separator + text)
             separator = b",\n"
     file.write(b"\n]\n")

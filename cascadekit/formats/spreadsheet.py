@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import BinaryIO
 
+import msgspec
 import numpy as np
 
 from cascadekit.errors import InputError
@@ -31,12 +32,21 @@ HEADER_WITHIN = 20  # lines
 
 
 def write(results: Results, keys: Sequence[Key], file: BinaryIO) -> None:
-    """Write UTF-8 text. Nine digits give a float32 back exactly."""
+    """Write UTF-8 text. JSON's encoder prints numbers several times faster than Python does."""
     file.write(b"image_id,file,x1,y1,x2,y2,score\n")
     for key, record in zip(keys, results.records(), strict=True):
-        row = f"{_cell(key)},{_cell(record.entry.name.file)}".replace("%", "%%") + ",%.9g" * 5 + "\n"
-        values = np.column_stack([record.boxes, record.scores]).ravel().tolist()
-        file.write((row * len(record.boxes) % tuple(values)).encode())
+        if len(record.boxes):
+            start = f"{_cell(key)},{_cell(record.entry.name.file)},".encode()
+            rows = msgspec.json.encode(_nine_digits(np.column_stack([record.boxes, record.scores])).tolist())
+            file.write(start + rows[2:-2].replace(b".0,", b",").replace(b"],[", b"\n" + start) + b"\n")
+
+
+def _nine_digits(values: np.ndarray) -> np.ndarray:
+    """Round to the digits that give a float32 back exactly."""
+    values = values.astype(float)
+    scales = 10 ** np.maximum(8 - np.floor(np.log10(np.abs(values) + (values == 0))), 0)
+    rounded: np.ndarray = np.rint(values * scales) / scales
+    return rounded
 
 
 def read(path: Path) -> Table:

@@ -26,6 +26,7 @@ import os, pickle, signal, sys
 signal.signal(signal.SIGINT, signal.SIG_IGN)
 answers = open(os.dup(1), "wb")
 os.dup2(2, 1)
+bytes(31 * 2**20)  # as in the command: glibc then keeps freed blocks
 sys.path[:], sys.argv[:] = pickle.load(sys.stdin.buffer)
 from {__name__} import serve
 serve(None, sys.stdin.buffer, answers)

@@ -1,15 +1,22 @@
-"""Whole processes: help, one photograph, 12 megapixels, two workers against one, and memory over many images."""
+"""Whole runs: start-up, time beyond decoding and the model, tiles, streams, workers, memory and 200 megapixels."""
 
 import os
 import subprocess
 import sys
 import time
+from dataclasses import replace
+from functools import partial
+from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from unittest.mock import patch
 
+import av
 import numpy as np
 import skimage.data
 from PIL import Image
+
+from tests.benchmarks.files import seconds
 
 # A child's peak memory counts its parent's at the time of the fork, so a small process starts each command.
 LAUNCHER = """
@@ -19,7 +26,7 @@ _, status, usage = os.wait4(subprocess.Popen(sys.argv[1:], stdout=subprocess.DEV
 print(time.perf_counter() - start, usage.ru_maxrss / 1024)
 sys.exit(status != 0)
 """
-PARTS = ("start", "overhead", "workers", "memory")
+PARTS = ("start", "overhead", "tiles", "stream", "workers", "memory", "huge")
 
 
 def add_arguments(parser):
@@ -38,43 +45,100 @@ def run(args):
         for part in args.part or PARTS:
             for what, value in globals()[part](folder, args):
                 figures[what] = value
-                print(f"{what:60}{value:10.2f}", flush=True)
+                print(f"{what:66}{value:10.2f}", flush=True)
     return figures
 
 
 def start(folder, args):
     yield "--help, s", min(process("--help") for _ in range(3))[0]
+    yield "find --help, s", min(process("find", "--help") for _ in range(3))[0]
     small, large = (("propose", folder / f"{side}.jpg", "--model", args.model) for side in (500, 4000))
     process(*small)  # fills the caches
     yield "first run, with no kernels cached, s", process(*small, NUMBA_CACHE_DIR=str(folder / "kernels"))[0]
     small, large = np.median([(process(*small), process(*large)) for _ in range(7)], axis=0)
     yield from [("500 px, s", small[0]), ("12 MP, s", large[0])]
     yield from [("12 MP over 500 px", large[0] / small[0]), ("12 MP, peak MB", large[1])]
+    found = ("find", folder / "500.jpg", "--model", args.model, "--out", folder / "one.csv", "--overwrite")
+    yield "find on 500 px, to a file, s", np.median([process(*found)[0] for _ in range(3)])
 
 
 def overhead(folder, args):
-    from cascadekit import load, read_image
-    from cascadekit.runs import propose_files
+    from cascadekit import load
+    from cascadekit.runs import find_files, job, propose_files, search, worker
 
-    cascade, pixels, count = load(args.model), read_image(folder / "500.jpg"), min(args.images, 300)
-    images = copies(folder, 500, count)
-    cascade.propose(pixels)
-    propose, inside = cascade.propose, []
+    cascade, count, needed = load(args.model), min(args.images, 300), []
 
-    def timed(*arguments, **options):
-        began = time.process_time()
-        proposals = propose(*arguments, **options)
-        inside.append(time.process_time() - began)
-        return proposals
+    def timed(function):
+        def call(*arguments, **options):
+            began = time.process_time()
+            try:
+                return function(*arguments, **options)
+            finally:
+                needed.append(time.process_time() - began)
 
-    cascade.propose = timed
-    propose_files(cascade, folder / "500.jpg", folder / "first.proposals")
-    inside.clear()
-    began = time.process_time()
-    propose_files(cascade, images, folder / "overhead.proposals")
-    outside = time.process_time() - began - sum(inside)
-    yield "reading, scheduling and writing, CPU ms an image", 1000 * outside / count
-    yield "the same, % of the model's time", 100 * outside / sum(inside)
+        return call
+
+    def frames(path, whole=job.frames_of):
+        step = timed(partial(next, whole(path), None))
+        yield from (replace(frame, pixels=timed(frame.pixels)) for frame in iter(step, None))
+
+    sources = {"a folder": copies(folder, 500, count), "a 720p video": video(folder, count)}
+    runs = [(propose_files, "proposals"), (propose_files, "json"), (find_files, "json")]
+    with (
+        patch.object(search.Search, "__call__", timed(search.Search.__call__)),
+        patch.object(worker, "read_with_header", timed(worker.read_with_header)),
+        patch.object(job, "frames_of", frames),
+    ):
+        find_files(cascade, folder / "500.jpg", folder / "first.proposals")
+        for number, ((name, source), (function, suffix)) in enumerate(product(sources.items(), runs)):
+            needed.clear()
+            total = seconds(function, cascade, source, folder / f"overhead{number}.{suffix}")
+            what = f"{function.__name__} on {name} to .{suffix}"
+            yield f"{what}, CPU ms an image", 1000 * total / count
+            yield "    % beyond decoding and the model", 100 * (total / sum(needed) - 1)
+    drawn = seconds(find_files, cascade, sources["a 720p video"], folder / "drawn.csv", draw=folder / "drawn")
+    yield "find_files on that video with a drawn video, CPU ms a frame", 1000 * drawn / count
+
+
+def tiles(folder, args):
+    from cascadekit import load
+
+    cascade, photo = load(args.model), np.asarray(Image.open(folder / "500.jpg"))
+    cascade.find(photo, min_size=8)
+    for side, min_size in [(2, 32), (8, 32), (8, 16)]:
+        mosaic = np.tile(photo, (side, side, 1))
+        what = f"find with min_size={min_size} on {mosaic.size / 3e6:.1f} MP, CPU s"
+        yield what, seconds(cascade.find, mosaic, min_size=min_size)
+
+
+def stream(folder, args):
+    from cascadekit import load
+
+    cascade, frames = load(args.model), [np.asarray(Image.open(folder / "500.jpg"))] * min(args.images, 200)
+    cascade.propose(frames[0])
+    ways = {"propose in a loop": map(cascade.propose, frames)}
+    ways |= {f"propose_many with jobs={jobs}": cascade.propose_many(frames, jobs=jobs) for jobs in (1, 2)}
+    for name, results in ways.items():
+        began = time.perf_counter()
+        yield f"{name}, images a second", len(list(results)) / (time.perf_counter() - began)
+
+
+def huge(folder, args):
+    Image.open(folder / "500.jpg").resize((16_000, 12_500), Image.Resampling.NEAREST).save(folder / "huge.jpg")
+    pictures = ("--draw", folder / "huge", "--crops", folder / "huge", "--out", folder / "huge.csv")
+    figures = process("find", folder / "huge.jpg", "--model", args.model, "--min-size", 200, *pictures)
+    yield from [("200 MP with min_size=200, a drawing and crops, s", figures[0]), ("    peak MB", figures[1])]
+
+
+def video(folder, count):
+    scene = np.asarray(Image.open(folder / "4000.jpg"))
+    with av.open(path := folder / "video.mp4", "w") as container:
+        track = container.add_stream("h264", 25, width=1280, height=720, options={"preset": "veryfast"})
+        for number in range(count):
+            view = np.ascontiguousarray(scene[1000:1720, 4 * number : 4 * number + 1280])
+            container.mux(track.encode(av.VideoFrame.from_ndarray(view, "rgb24")))
+        container.mux(track.encode())
+    return path
 
 
 def workers(folder, args):

@@ -1,20 +1,32 @@
-"""Each dataset reader and each proposals format, at one and at ten times the size."""
+"""Each dataset reader and writer and each proposals format, also with masks, at one and at ten times the size."""
 
 import json
 import os
+from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from cascadekit import Cascade, Layer
+import numpy as np
+
+from cascadekit import Cascade, Layer, installed
 from cascadekit.datasets import read_dataset
 from cascadekit.formats import read_proposals
-from cascadekit.formats.catalog import WRITABLE
+from cascadekit.formats.catalog import DATASETS, WRITABLE
 from cascadekit.runs import merge_files, propose_files
 from tests.pictures import noise, save_picture
 from tests.toys import Scatter, toys_registered
 
 OBJECTS = 5
 OBJECT = "<object><name>cat</name><bndbox><xmin>1</xmin><ymin>1</ymin><xmax>9</xmax><ymax>9</ymax></bndbox></object>"
+
+
+@dataclass(frozen=True)
+class Discs:
+    """Twenty boxes with a round mask in each."""
+
+    def generate(self, scene):
+        disc = 30 - np.hypot(*np.mgrid[-31.5:32, -31.5:32])
+        return Scatter(20).generate(scene).with_columns(masks=np.tile(disc.ravel(), (20, 1)))
 
 
 def add_arguments(parser):
@@ -41,6 +53,15 @@ def measure(count):
             out = folder / f"{format} output"
             yield f"write {format}", seconds(merge_files, [native], out, format=format)
             yield f"read {format}", seconds(read_proposals, out, format, dataset)
+        installed().add("source", "discs", Discs)
+        for name, source in [("20 boxes", Scatter(20)), ("20 masks", Discs())]:
+            propose_files(Cascade([source], [Layer()]), folder / "voc", native, overwrite=True)
+            for format in ("native", "coco", *DATASETS):
+                out = folder / f"{format} with {name}"
+                options = {"format": format, "images": folder / "voc" if format in DATASETS else None}
+                yield f"write {format}, {name}", seconds(merge_files, [native], out, **options)
+                if format not in DATASETS:
+                    yield f"read {format}, {name}", seconds(read_proposals, out, format, dataset)
 
 
 def lay_out(folder, count):

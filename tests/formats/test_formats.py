@@ -15,9 +15,10 @@ from hypothesis import strategies as st
 
 from cascadekit import Cascade, InputError, Layer
 from cascadekit.datasets import read_dataset
-from cascadekit.formats import conventions, read_proposals
+from cascadekit.formats import conventions, read_proposals, spreadsheet
 from cascadekit.formats.catalog import WRITABLE
 from cascadekit.formats.pickles import strictly_falling
+from cascadekit.formats.records import Entry, Name, Record, Results
 from cascadekit.runs import propose_files
 from tests.damage import damaged, edits, seeded
 from tests.pictures import noise, save_picture
@@ -175,3 +176,13 @@ def test_ties_are_broken_by_the_smallest_steps(values):
     scores = np.float32(sorted(values, reverse=True))
     assert (np.diff(strictly_falling(scores)) < 0).all()
     assert np.allclose(strictly_falling(scores), scores, atol=1e-4)
+
+
+@seeded(100)
+@given(st.floats(0, 2**20, width=32), st.floats(allow_nan=False, allow_infinity=False, width=32))
+def test_csv_gives_each_number_back_exactly(tmp_path, side, score):
+    record = Record(Entry(Name("a.0,],[", "p/a.png")), np.float32([[0, side, side, side]] * 2), np.float32([score] * 2))
+    with (path := tmp_path / "a.csv").open("wb") as file:
+        spreadsheet.write(Results(None, [record.entry], lambda: iter([record])), [record.entry.name.id], file)
+    found = read_proposals(path)["a.0,],["]
+    assert (found.boxes.tolist(), found.scores.tolist()) == (record.boxes.tolist(), record.scores.tolist())
