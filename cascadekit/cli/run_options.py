@@ -38,14 +38,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> "argparse._ArgumentGroup":
     parser.add_argument(
         "--every", type=options.positive, metavar="N", help="do every N-th frame of videos (default: 1)"
     )
-    parser.add_argument(
-        "--range",
-        dest="value_range",
-        nargs=2,
-        type=float,
-        metavar=("BLACK", "WHITE"),
-        help="the values of black and white in images that are not 8-bit (default: by each image's own)",
-    )
+    dataset_options.add_range_argument(parser)
     output = options.add_output_arguments(parser)
     output.add_argument("--draw", type=Path, metavar="DIR", help="save each image or video with its boxes drawn")
     output.add_argument("--crops", type=Path, metavar="DIR", help="save what is in each box as an image")

@@ -63,9 +63,11 @@ def read(path: Path) -> Table:
             if not "".join(row).strip():
                 continue
             try:
-                if any(row[len(header) :]) or not row[image]:
-                    raise ValueError("it has too many cells, or no image")
-                names = row[image], "" if file == image else row[file]
+                names = row[image] or row[file], "" if file == image else row[file]
+                if any(row[len(header) :]):
+                    raise ValueError("it has too many cells")
+                if not names[0] or bool(names[1]) != bool(next(iter(values), names)[1]):  # such as a row of totals
+                    raise ValueError("it names no image, or only some rows name a file")
                 numbers = [float(row[at] if delimiter == "," else row[at].replace(",", ".")) for at in columns]
             except (ValueError, IndexError) as error:
                 cause = "it has too few cells" if isinstance(error, IndexError) else f"{error!s:.80}"

@@ -115,7 +115,7 @@ def _run(
     run = describe_run(cascade, settings, model_name, inputs, shard)
     names = [(inputs.frame(task, 0) if task.is_video else task).name for task in inputs.tasks]
     keys_for(chosen, names, run)  # a clash is found before the work, not after it
-    protection.check_picture_folders(filter(None, (draw, crops)), inputs, output)
+    protection.check_picture_folders(draw, crops, inputs, output)
     if output is not None:
         protection.check_output(output, inputs, [*protected, *setting_paths(cascade).values()])
     pictures = Pictures(draw, draw_top, crops, settings)

@@ -1,7 +1,7 @@
 """Keeps a run from writing over its inputs, over a person's labels, or into a dataset."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from itertools import chain
 from pathlib import Path
@@ -43,23 +43,27 @@ def check_output(output: Output, inputs: Inputs, others: Sequence[Path]) -> None
         for folder in path.parents:
             if _subfolders(folder) & IMAGE_FOLDERS and "labels" in _subfolders(folder):
                 raise ConfigError(f"the images in {path} would count as those of the dataset {folder}: write elsewhere")
-        check_picture_folders([path], inputs, None)
+        _refuse_among_labels(path, inputs)
 
 
-def check_picture_folders(folders: Iterable[Path], inputs: Inputs, output: Output | None) -> None:
-    """Refuse to put pictures where a dataset's reader would take them for images without objects."""
-    for folder in folders:
+def check_picture_folders(draw: Path | None, crops: Path | None, inputs: Inputs, output: Output | None) -> None:
+    """Refuse to put pictures where a trainer would take them for images without objects."""
+    for folder in filter(None, (draw, crops)):
         around = [folder, *folder.parents]
         if output is not None and (output.path in around or output.work in around):
             raise ConfigError(f"{folder} is inside the output {output.path}, which is replaced whole: choose another")
-        found = [one for one in around if one.name.lower() in IMAGE_FOLDERS and _subfolders(one.parent) & LABEL_FOLDERS]
-        for parent in {os.path.dirname(task.path) for task in inputs.tasks}:  # noqa: PTH120 (a million Paths are slow)
-            if (real := Path(parent).resolve()) in around and _has_labels_beside(parent, inputs):
-                found.append(real)
-        if found:
-            raise ConfigError(
-                f"pictures in {folder} would count as images of the dataset in {found[0]}: write elsewhere"
-            )
+        # cascadekit's own readers pass over drawings, so those may go beside loose label files.
+        _refuse_among_labels(folder, inputs if folder == crops else Inputs((), []))
+
+
+def _refuse_among_labels(folder: Path, inputs: Inputs) -> None:
+    around = [folder, *folder.parents]
+    found = [one for one in around if one.name.lower() in IMAGE_FOLDERS and _subfolders(one.parent) & LABEL_FOLDERS]
+    for parent in {os.path.dirname(task.path) for task in inputs.tasks}:  # noqa: PTH120 (a million Paths are slow)
+        if (real := Path(parent).resolve()) in around and _has_labels_beside(parent, inputs):
+            found.append(real)
+    if found:
+        raise ConfigError(f"pictures in {folder} would count as images of the dataset in {found[0]}: write elsewhere")
 
 
 def _is_written_by_a_run(path: Path) -> bool:

@@ -70,12 +70,19 @@ def test_failed_and_empty_images_are_told_apart_until_the_file_is_edited(shapes,
         ("image_id", ["1.0", "1.5"], ["1.0", "1.5"]),
         ("image_id,file", ["1.0,1.0.png", "2.0,2.0.png"], ["1.0", "2.0"]),
         ("image_id,file", ["7,07.png", "7,7.png"], ["07.png", "7.png"]),
+        ("image_id,file", [",a.png"], ["a.png"]),
         ("id,filename", ["1,a.png", "2,a.png"], ["a.png"]),
     ],
 )
 def test_csv_ids(tmp_path, header, rows, ids):
     (path := tmp_path / "p.csv").write_text(f"{header},x1,y1,x2,y2\n" + "".join(f"{row},0,0,5,5\n" for row in rows))
     assert list(read_proposals(path)) == ids
+
+
+def test_a_row_of_totals_is_no_image(tmp_path):
+    (path := tmp_path / "p.csv").write_text("image_id,file,x1,y1,x2,y2\n1,a.png,0,0,5,5\nTotal,,0,0,5,5\n")
+    with pytest.raises(InputError, match="line 3 is not a box"):
+        read_proposals(path)
 
 
 def test_stray_spaces_do_not_lose_boxes_in_silence(tmp_path):

@@ -110,7 +110,7 @@ def test_no_file_of_a_dataset_is_replaced_and_no_picture_joins_it(shapes, refuse
         "yolo/images --crops yolo/images/crops",
         "voc --draw voc/JPEGImages",
         "yolo --format yolo --out yolo/more",
-        "photos --draw photos",
+        "photos --crops photos/crops",
     ]:
         refused(f"find {line}", "would count as")
     refused("find photos --format yolo --out new --draw new/drawn", "inside the output")
