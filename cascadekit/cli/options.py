@@ -9,17 +9,21 @@ if TYPE_CHECKING:
     from cascadekit.core.cascade import Cascade
     from cascadekit.runs import Report
 
+# Written out, as the formats' table would import NumPy for help.
+FORMATS_HELP = (
+    "results as coco (.json; the default), csv (.csv), native (.proposals), detectron2, mmdetection, pcl, wetectron,"
+    " fast-rcnn (.mat), fast-rcnn-demo, fast-rcnn-ijcv, detreg or opencv; or a dataset's folder as yolo, coco-dataset,"
+    " voc or label-studio"
+)
+
 
 def add_output_arguments(parser: argparse.ArgumentParser) -> "argparse._ArgumentGroup":
     """Add the options that say where proposals go."""
-    from cascadekit.formats.catalog import SUFFIXES, WRITTEN
-
     group = parser.add_argument_group("output")
     group.add_argument(
         "--out", type=Path, metavar="PATH", help="the file or folder to write (default: standard output)"
     )
-    by_suffix = ", ".join(f"{name} for {suffix}" for suffix, name in SUFFIXES.items())
-    group.add_argument("--format", metavar="F", help=f"{WRITTEN} (default: {by_suffix})")
+    group.add_argument("--format", metavar="F", help=FORMATS_HELP)
     group.add_argument("--overwrite", action="store_true", help="replace another run's output and pictures")
     return group
 

@@ -123,7 +123,7 @@ class Output:
     def _refuse_others_files(self, found: Mapping[str, str]) -> None:
         description = description_beside(self.path)
         written = {} if description is None else description.checksums
-        changes = [f"{name}, which cascadekit did not write" for name in found if name not in written]
+        changes = [f"{name}, which no run is known to have written" for name in found if name not in written]
         changes += [f"{name}, which was changed" for name in found if written.get(name, found[name]) != found[name]]
         if description is not None and description.format in DATASETS:  # removing a label corrects it too
             changes += [f"no {name} any more" for name in written if name not in found]

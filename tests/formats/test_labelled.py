@@ -118,7 +118,7 @@ def test_an_outline_covers_all_parts_of_a_mask_and_spans_its_box(cells):
 
 
 def test_the_documented_line_gives_supervisions_detections(pytestconfig):
-    (line,) = re.findall(r"^detections = .*", (pytestconfig.rootpath / "docs/find.md").read_text(), re.MULTILINE)
+    (line,) = re.findall(r"detections = [^`]*", (pytestconfig.rootpath / "docs/find.md").read_text())
     for objects in (model().find(picture()), model(masks=False).find(picture()), model().find(0 * picture())):
         exec(line, names := {"sv": sv, "np": np, "objects": objects})
         found = names["detections"]

@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 
@@ -6,6 +7,13 @@ import pytest
 from PIL import Image
 
 from cascadekit.cli import main
+from cascadekit.cli.options import FORMATS_HELP
+from cascadekit.formats.catalog import DATASETS, SUFFIXES, WRITABLE
+
+
+def test_help_names_every_format_and_suffix():
+    assert {*WRITABLE, *DATASETS} <= set(re.findall(r"[\w-]+", FORMATS_HELP))
+    assert all(f"{name} ({suffix}" in FORMATS_HELP for suffix, name in SUFFIXES.items())
 
 
 def test_results_go_to_standard_output_and_convert_gives_the_same(bench, capsys):
