@@ -24,7 +24,8 @@ def on_dask(address: str) -> Iterator[None]:
         from distributed import Client
     except ImportError as error:
         raise ConfigError("a cluster needs the extra: pip install 'cascadekit[dask]'") from error
-    logging.getLogger("distributed").setLevel(logging.CRITICAL + 1)  # it logs tracebacks of the errors that it raises
+    for name in ("distributed", "distributed.client"):  # each logs tracebacks of the errors that are raised anyway
+        logging.getLogger(name).setLevel(logging.CRITICAL + 1)
     try:
         client = Client(address, timeout=CONNECT_WAIT)  # type: ignore[no-untyped-call]
     except (OSError, ValueError) as error:
@@ -54,7 +55,6 @@ def portable(function: Callable[[Any], Any]) -> Callable[[Any], Any]:
 def dask_workers(function: Callable[[Any], Any], client: Any) -> Iterator[Callable[[Any], Any]]:
     """Give a way to submit arguments of `function`. joblib would keep them here if the cluster had one thread."""
     from distributed import KilledWorker
-    from distributed.client import ClosedClientError
     from distributed.comm.core import CommClosedError
 
     remote = portable(function)
@@ -64,7 +64,9 @@ def dask_workers(function: Callable[[Any], Any], client: Any) -> Iterator[Callab
         yield lambda argument: client.submit(_call_with, partial(remote, argument), pure=False)
     except KilledWorker as error:
         raise WorkerLostError("several Dask workers died on the same images, perhaps for lack of memory") from error
-    except (CancelledError, ClosedClientError, CommClosedError) as error:
+    except Exception as error:  # which type it is depends on the call that notices the loss
+        if client.status == "running" and not isinstance(error, CancelledError | CommClosedError):
+            raise
         raise WorkerLostError("the connection to the Dask scheduler is lost") from error
 
 
