@@ -58,12 +58,17 @@ def run(args: argparse.Namespace) -> int:
         cascade, training = recipe.starting_from(model)
     unlabelled = (*training.unlabelled, *args.unlabelled)
     teachers = {name: Teacher(name, labelled=not unlabelled) for name in args.teacher}
-    training = replace(training, unlabelled=unlabelled, teachers=training.teachers | teachers)
+    training = replace(
+        training,
+        unlabelled=unlabelled,
+        value_range=args.value_range and tuple(args.value_range),
+        teachers=training.teachers | teachers,
+    )
     if not paths and not unlabelled:
         raise ConfigError("name a dataset to train on, or images with --unlabelled and --teacher")
     describe_cascade(cascade)  # what cannot be saved fails now, not after the training
     with workspace_for(args.out, [*paths, *map(Path, unlabelled)], overwrite=args.overwrite) as workspace:
-        datasets = [dataset_options.dataset_from(args, path) for path in paths]
+        datasets = [dataset_options.dataset_from(args, path, training=True) for path in paths]
         save(training.fit(cascade, datasets, args.jobs, workspace), args.out)
     logging.getLogger("cascadekit").info("Wrote %s", args.out)
     return 0

@@ -56,10 +56,9 @@ def hydra_started(user_folder: Path | None = None, model: Cascade | None = None)
 
 
 def starting_overrides(overrides: Sequence[str], model: Cascade | None) -> list[str]:
-    """Return the overrides that apply these to a model, if there is one."""
-    if model is not None and any(override.startswith("cascade=") for override in overrides):
-        raise ConfigError("--from and cascade= both choose the cascade: give one of them")
-    return [*([] if model is None else [f"cascade={CONFIG_NAME}"]), *overrides]
+    """Return the overrides that apply these to a model's cascade, unless they choose another for its weights."""
+    is_chosen = model is None or any(override.startswith("cascade=") for override in overrides)
+    return [*([] if is_chosen else [f"cascade={CONFIG_NAME}"]), *overrides]
 
 
 def compose(

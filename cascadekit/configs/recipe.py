@@ -55,6 +55,7 @@ class Training(Subset):
         refit: Whether fitted components are trained further. By default, unless parts were added or replaced.
         shares: How often each dataset, then each unlabelled folder, is drawn. By default, as often as it has images.
         unlabelled: Folders of images for the teachers to label.
+        value_range: The values that stand for black and white in those, if they are not 8-bit.
         teachers: Their objects become pseudo-labels. Where two have found the same object, the first one's counts.
     """
 
@@ -64,6 +65,7 @@ class Training(Subset):
     refit: bool | None = None
     shares: tuple[Annotated[float, Limits(gt=0, le=1e9)], ...] | None = None
     unlabelled: tuple[str, ...] = ()
+    value_range: tuple[float, float] | None = None
     teachers: dict[str, Teacher | None] = field(default_factory=dict)
 
     def fit(
@@ -72,7 +74,7 @@ class Training(Subset):
         """Return a copy of `cascade`, fitted on this part of one or more datasets and on the teachers' labels."""
         datasets = [datasets] if isinstance(datasets, Dataset) else datasets
         parts = [list(self.of(dataset, (cascade.seed, self.draw))) for dataset in datasets]
-        parts += [unlabelled_examples(Path(folder)) for folder in self.unlabelled]
+        parts += [unlabelled_examples(Path(folder), self.value_range) for folder in self.unlabelled]
         if self.shares is not None:
             if len(self.shares) != len(parts):
                 raise ConfigError(f"train.shares needs a number for each of the {len(parts)} datasets and folders")

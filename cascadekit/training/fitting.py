@@ -15,6 +15,7 @@ from cascadekit.core.components import needs_fitting
 from cascadekit.datasets.example import Example
 from cascadekit.errors import InputError, PluginError
 from cascadekit.evaluation import evaluate
+from cascadekit.parallel import kept_workers
 from cascadekit.training.calibration import calibrated
 from cascadekit.training.data import drawn, held_back
 from cascadekit.training.steps import Steps
@@ -24,6 +25,7 @@ COUNTS = (100, 1000)
 logger = logging.getLogger("cascadekit")
 
 
+@kept_workers()
 def train(
     cascade: Cascade,
     examples: Sequence[Example],

@@ -76,12 +76,15 @@ class Teacher(Component):
         yield from found
 
 
-def unlabelled_examples(folder: Path) -> list[Example]:
+def unlabelled_examples(folder: Path, value_range: tuple[float, float] | None = None) -> list[Example]:
     """Return the images below a folder, with the ids that `propose` gives them."""
     if not folder.is_dir() or not (paths := images_below(folder)):
         raise InputError(f"{folder} is not a folder with images")
     ids = (path.relative_to(folder).with_suffix("").as_posix() for path in paths)
-    return [Example(id, path, read_header(path).size(True)) for id, path in zip(ids, paths, strict=True)]
+    return [
+        Example(id, path, read_header(path).size(True), value_range=value_range)
+        for id, path in zip(ids, paths, strict=True)
+    ]
 
 
 def taught(

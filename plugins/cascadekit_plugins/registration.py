@@ -19,6 +19,7 @@ from cascadekit_plugins.rankers.linear import Linear
 from cascadekit_plugins.rankers.mlp import MlpRanker
 from cascadekit_plugins.rankers.ridge import Ridge
 from cascadekit_plugins.rankers.structured import RankBest, RankTruth
+from cascadekit_plugins.refiners.head import HeadRefiner
 from cascadekit_plugins.refiners.mlp import MlpRefiner
 from cascadekit_plugins.refiners.sam import SamDecoder
 from cascadekit_plugins.selectors.coverage import Coverage
@@ -73,6 +74,7 @@ COMPONENTS: dict[str, dict[str, type]] = {
         "srk": RankBest,
     },
     "refiner": {
+        "head": HeadRefiner,
         "mlp": MlpRefiner,
         "sam": SamDecoder,
     },

@@ -1,7 +1,7 @@
 """SAM 2.1's encoding of the image (Ravi et al., 2024), from which its decoder answers prompts."""
 
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import TYPE_CHECKING, Annotated, ClassVar, Literal, NamedTuple
 
 import numpy as np
@@ -13,7 +13,11 @@ from cascadekit_plugins.networks.sessions import IMAGENET, Device
 if TYPE_CHECKING:
     from onnxruntime import InferenceSession
 
+Prompt = Literal["box", "centre"]
+
+LABELS = {"box": np.array([2, 3]), "centre": np.array([1])}  # SAM's, for a box's corners and for a point on an object
 STRIDE = 16
+LEAST_MARGIN = 1.5  # cells
 INPUTS = {"fine": 4, "middle": 2, "coarse": 1, "positions": 1}  # with their cells along one of the coarse map's
 
 
@@ -32,29 +36,23 @@ class Embedding:
     maps: list[np.ndarray]
     _decoder: "InferenceSession"
 
-    def decode(self, box: np.ndarray, margin: float, most_cells: int) -> Answer:
-        """Answer a box in shares of the image, from the cells within `margin` times its size around it.
+    def decode(self, box: np.ndarray, margin: float, prompt: Prompt = "box") -> list[Answer]:
+        """Return four answers to a box in shares of the image, from the cells within `margin` times its size of it.
 
-        Where those are more than `most_cells`, the maps are read at half their resolution.
+        SAM is prompted with the box, or only with its centre.
         """
-        side = len(self.maps[-1])
-        reach = margin * (box[2:] - box[:2]) + 1.5 / side
-        wanted = np.clip([*(box[:2] - reach), *(box[2:] + reach)], 0, 1)
-        maps = self._halved if np.prod(wanted[2:] - wanted[:2]) * side**2 > most_cells else self.maps
-        cells = len(maps[-1])
-        (x1, y1), (x2, y2) = np.floor(wanted[:2] * cells).astype(int), np.ceil(wanted[2:] * cells).astype(int)
+        cells = len(self.maps[-1])
+        reach = margin * (box[2:] - box[:2]) + LEAST_MARGIN / cells
+        wanted = np.clip([*(box[:2] - reach), *(box[2:] + reach)], 0, 1) * cells
+        (x1, y1), (x2, y2) = np.floor(wanted[:2]).astype(int), np.ceil(wanted[2:]).astype(int)
         parts = {
             name: np.ascontiguousarray(own[y1 * scale : y2 * scale, x1 * scale : x2 * scale])
-            for (name, scale), own in zip(INPUTS.items(), maps, strict=True)
+            for (name, scale), own in zip(INPUTS.items(), self.maps, strict=True)
         }
-        corners = (box * side * STRIDE - (0, 0, 1, 1)).astype(np.float32)  # SAM counts the last pixel as inside
-        logits, qualities = self._decoder.run(None, {**parts, "box": corners})
-        best = qualities.argmax()
-        return Answer(logits[best], np.array([x1, y1, x2, y2]) / cells, float(qualities[best]))
-
-    @cached_property
-    def _halved(self) -> list[np.ndarray]:
-        return [(own[::2, ::2] + own[1::2, ::2] + own[::2, 1::2] + own[1::2, 1::2]) / 4 for own in self.maps]
+        points = (box * cells * STRIDE - (0, 0, 1, 1)).astype(np.float32).reshape(2, 2)  # SAM counts the last pixel in
+        parts["points"], parts["labels"] = points if prompt == "box" else points.mean(axis=0)[None], LABELS[prompt]
+        frame, answers = np.array([x1, y1, x2, y2]) / cells, self._decoder.run(None, parts)
+        return [Answer(logits, frame, float(quality)) for logits, quality in zip(*answers, strict=True)]
 
 
 @dataclass(frozen=True)

@@ -24,21 +24,23 @@ class Encoder(torch.nn.Module):
 
 
 class Decoder(torch.nn.Module):
-    """From any part of those maps, and a box, to mask logits at stride 4 and their predicted IoU."""
+    """From any part of those maps, and a prompt's points, to four masks' logits at stride 4 and their predicted IoU."""
 
     def __init__(self, model: Any) -> None:
         super().__init__()
         self.prompts, self.decoder = model.prompt_encoder, model.mask_decoder
         self.decoder.dynamic_multimask_via_stability = False
 
-    def forward(self, fine: Tensor, middle: Tensor, coarse: Tensor, positions: Tensor, box: Tensor) -> list[Tensor]:
+    def forward(
+        self, fine: Tensor, middle: Tensor, coarse: Tensor, positions: Tensor, points: Tensor, labels: Tensor
+    ) -> list[Tensor]:
         fine, middle, coarse, positions = (own.permute(2, 0, 1)[None] for own in (fine, middle, coarse, positions))
-        sparse, dense = self.prompts(None, None, box[None, None], None)
-        masks, scores, *_ = self.decoder(coarse, positions, sparse, dense[..., :1, :1], MULTI, [fine, middle])
-        return [masks[0, 0], scores[0, 0]]
-
-
-MULTI = False
+        sparse, dense = self.prompts(points[None, None], labels[None, None], None, None)
+        # The single mask, then the three for an ambiguous prompt. ONNX Runtime merges the two passes into one.
+        both = [
+            self.decoder(coarse, positions, sparse, dense[..., :1, :1], many, [fine, middle]) for many in (False, True)
+        ]
+        return [torch.cat([answer[index][0, 0] for answer in both]) for index in (0, 1)]
 
 
 def load_model(config_file: Path, weights_file: Path, side: int) -> Any:
@@ -54,9 +56,15 @@ def export(model: Any, side: int, int8: bool, folder: Path) -> None:
     maps = [torch.zeros(3 * scale, 5 * scale, depth) for scale, depth in ((4, 32), (2, 64), (1, 256), (1, 256))]
     names = ["fine", "middle", "coarse", "positions"]
     axes = {name: {0: f"{name} rows", 1: f"{name} columns"} for name in names}
+    axes |= {"points": {0: "points"}, "labels": {0: "points"}}
     graphs: dict[str, tuple[Any, ...]] = {
         "encoder": (Encoder(model), (torch.zeros(1, 3, side, side),), ["pixels"], None),
-        "decoder": (Decoder(model), (*maps, torch.zeros(4)), [*names, "box"], axes),
+        "decoder": (
+            Decoder(model),
+            (*maps, torch.zeros(2, 2), torch.tensor([2, 3])),
+            [*names, "points", "labels"],
+            axes,
+        ),
     }
     for name, (module, example, inputs, open_axes) in graphs.items():
         with TemporaryDirectory() as scratch, torch.no_grad():

@@ -5,6 +5,7 @@ from typing import ClassVar
 
 from cascadekit import Component, Floats, Scene, Windows
 from cascadekit_plugins.analyses.network import network_view
+from cascadekit_plugins.networks.architecture import HEAD_OUTPUTS
 
 
 @dataclass(frozen=True)
@@ -17,12 +18,15 @@ class Head(Component):
         network: The name of the cascade's `network` analysis.
         skip: Windows that have this column, as those of `grouping` have "votes", get zeros. They are then ranked
             without the network, whose opinion leans toward the classes that it was trained on.
+        hidden: Whether to give the hidden units. From those, a ranker can learn what its training objects look like.
     """
 
     uses: ClassVar[tuple[str, ...]] = ("network",)
 
     network: str = "network"
     skip: str | None = None
+    hidden: bool = True
 
     def compute(self, scene: Scene, windows: Windows) -> Floats:
-        return network_view(scene, self.network).judge(windows.boxes, windows.rows_without(self.skip))
+        columns = network_view(scene, self.network).judge(windows.boxes, windows.rows_without(self.skip))
+        return columns if self.hidden else columns[:, :HEAD_OUTPUTS]

@@ -102,11 +102,12 @@ class Look:
             out[rows[part]] = np.hstack(self._runtime.head.run(None, {"pooled": pooled, "sides": sides[part]}))
 
 
-@dataclass(frozen=True, eq=False)
 class NetworkView:
     """A look at the whole scene, and perhaps a closer one that takes over the small boxes."""
 
-    looks: Sequence[Look]
+    def __init__(self, looks: Sequence[Look]) -> None:
+        self.looks = looks
+        self._last: tuple[Floats, Indices, Floats] | None = None  # a feature and a refiner ask the same
 
     def best_boxes(self, count: int, small: int) -> tuple[Floats, Floats]:
         """Return `count` boxes of the first look and `small` small ones of the last, with their scores as logits."""
@@ -117,11 +118,14 @@ class NetworkView:
 
     def judge(self, boxes: Floats, rows: Indices) -> Floats:
         """Return for these rows a score, four shifts, their log errors and the summary behind them; else zeros."""
+        if (last := self._last) and np.array_equal(last[0], boxes) and np.array_equal(last[1], rows):
+            return last[2]
         out = np.zeros((len(boxes), HEAD_OUTPUTS + SUMMARY_WIDTH), np.float32)
         wide, close = self.looks[0], self.looks[-1]
         is_small = areas(boxes)[rows] * (np.prod(close.canvas) / np.prod(close.scene_size)) < close.design.small_box**2
         wide.judge(boxes, rows[~is_small], out)
         close.judge(boxes, rows[is_small], out)
+        self._last = boxes.copy(), rows, out
         return out
 
 

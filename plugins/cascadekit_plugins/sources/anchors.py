@@ -20,6 +20,7 @@ class Anchors(Component):
     """
 
     uses: ClassVar[tuple[str, ...]] = ("network",)
+    working_columns: ClassVar[tuple[str, ...]] = ("anchor",)
 
     count: Annotated[int, Limits(ge=1)] = 2000
     small: Annotated[int, Limits(ge=0)] = 0

@@ -1,7 +1,7 @@
 """Boxes of regions from several hierarchies, each of another segmentation or merge rule."""
 
 from dataclasses import dataclass
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 
 import numpy as np
 
@@ -29,6 +29,8 @@ class Grouping(Component):
         segmentations: The parameters of each segmentation. These take most of the time.
         rules: For each merge rule, the cues that it heeds. Every rule is run on every segmentation.
     """
+
+    working_columns: ClassVar[tuple[str, ...]] = (*MEASUREMENTS, "votes")
 
     segmentations: Annotated[tuple[Regions, ...], Limits(min_length=1, max_length=32)] = (Regions(),)
     rules: Annotated[tuple[tuple[Cue, ...], ...], Limits(min_length=1, max_length=16)] = (
