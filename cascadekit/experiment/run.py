@@ -154,7 +154,9 @@ class Run:
         metrics, is_alone = {}, len(test_sets) == 1
         for number, (name, test_set) in enumerate(test_sets.items(), 1):
             evaluation = evaluate(self.cascade, test_set, self.machine.jobs, self.settings.top)
-            self.remarks += [f"{name}: {text}" for text in (*evaluation.warnings, *evaluation.notes)]
+            self.remarks += [
+                text if is_alone else f"{name}: {text}" for text in (*evaluation.warnings, *evaluation.notes)
+            ]
             warnings = [*evaluation.warnings, *[CACHED_TIMES] * self.uses_cache]
             evaluation = replace(evaluation, warnings=warnings, notes=[*evaluation.notes, *self.notes])
             if self.settings.report and is_alone:
