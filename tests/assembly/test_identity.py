@@ -21,13 +21,13 @@ from cascadekit_plugins.sources.grid import Grid
 from tests.toys import Vividness
 
 PACKAGE = {
-    "probe/__init__.py": "cacheable = True\ndef feature(scene, windows):\n    from .inner import deep\n",
-    "probe/inner/__init__.py": "",
-    "probe/inner/deep.py": "try: import os, probe_helper as helper\nexcept ImportError: pass\n",
-    "probe/data/weight.txt": "1",
-    "probe_helper.py": "from probe_space import (  # a folder without __init__.py\n    far,\n)\n",
-    "probe_space/far.py": "GAIN = 1",
-    "probe_space/results.csv": "",
+    "specimen/__init__.py": "cacheable = True\ndef feature(scene, windows):\n    from .inner import deep\n",
+    "specimen/inner/__init__.py": "",
+    "specimen/inner/deep.py": "try: import os, specimen_helper as helper\nexcept ImportError: pass\n",
+    "specimen/data/weight.txt": "1",
+    "specimen_helper.py": "from specimen_space import (  # a folder without __init__.py\n    far,\n)\n",
+    "specimen_space/far.py": "GAIN = 1",
+    "specimen_space/results.csv": "",
 }
 
 
@@ -51,8 +51,8 @@ def feature(tmp_path, monkeypatch):
         write(tmp_path / name, text)
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.setattr(identity, "_STARTED", time.time_ns() + 10**12)
-    yield importlib.import_module("probe").feature
-    del sys.modules["probe"]
+    yield importlib.import_module("specimen").feature
+    del sys.modules["specimen"]
 
 
 @pytest.mark.parametrize("name", [name for name in PACKAGE if not name.endswith(".csv")])
@@ -66,9 +66,15 @@ def test_a_plugins_code_imports_and_data_count(feature, tmp_path, name):
 
 def test_caches_times_and_neighbours_do_not_count(feature, tmp_path):
     before = identify(feature).digest
-    for name in ("probe/__pycache__/a.nbi", "probe/.DS_Store", "probe/a.py~", "probe_space/results.csv", "out.csv"):
+    for name in (
+        "specimen/__pycache__/a.nbi",
+        "specimen/.DS_Store",
+        "specimen/a.py~",
+        "specimen_space/results.csv",
+        "out.csv",
+    ):
         write(tmp_path / name, "new")
-    os.utime(tmp_path / "probe/data/weight.txt", (5, 5))
+    os.utime(tmp_path / "specimen/data/weight.txt", (5, 5))
     assert identify(feature).digest == before
 
 
