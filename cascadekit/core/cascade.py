@@ -231,9 +231,14 @@ class Cascade:
         objects = replace(objects, scores=by_order if self.calibration is None else objects.columns[PROBABILITY])
         return objects[objects.scores >= confidence]
 
+    def tiles(self, size: tuple[int, int], min_size: float | None = None) -> list[Tile]:
+        """Return the parts in which an image of this width and height is seen, the finest first."""
+        check_min_size(min_size)
+        return tiles_of(size, None if min_size is None else max(min_size / self.min_share, 32), self.max_side)
+
     def smallest_object(self, size: tuple[int, int]) -> float:
         """Return the side, in pixels, of the smallest objects that are found well without `min_size`."""
-        x1, y1, x2, y2 = tiles_of(size, None, self.max_side)[0].region
+        x1, y1, x2, y2 = self.tiles(size)[0].region
         return self.min_share * max(x2 - x1, y2 - y1)
 
     def scene(
@@ -266,10 +271,8 @@ class Cascade:
     def _scenes(
         self, image: ImageLike, id: str | int | None, min_size: float | None
     ) -> tuple[list[Tile], Iterable[Scene]]:
-        check_min_size(min_size)
         pixels = read_image(image)
-        side = None if min_size is None else max(min_size / self.min_share, 32)
-        tiles = tiles_of((pixels.shape[1], pixels.shape[0]), side, self.max_side)
+        tiles = self.tiles((pixels.shape[1], pixels.shape[0]), min_size)
         table = levels(pixels, self.max_gain)  # one for all tiles, or an empty tile's noise would be stretched
         return tiles, (self._scene(pixels, table, id, tile.region) for tile in tiles)
 

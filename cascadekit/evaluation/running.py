@@ -89,7 +89,7 @@ class _Runner:
         self.warm_up(example)
         pixels, truth, top = example.image(), as_boxes(example.boxes), self.scorer.top
         # One pass serves both kinds of figure, as `find` chooses among a prefix of the proposals.
-        candidates = FIND_BUDGET * len(self.cascade._scenes(pixels, example.id, self.min_size)[0])
+        candidates = FIND_BUDGET * len(self.cascade.tiles(example.size, self.min_size))
         start = time.perf_counter()
         trace = self.cascade.trace(pixels, max(top, candidates), id=example.id, min_size=self.min_size)
         elapsed = time.perf_counter() - start

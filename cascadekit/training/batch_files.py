@@ -18,10 +18,10 @@ from cascadekit.core.scene import Scene
 from cascadekit.core.windows import SCORE, TRUTH, Windows
 from cascadekit.datasets.example import Example
 from cascadekit.errors import InputError
+from cascadekit.evaluation.precision import FOUND
 from cascadekit.ordering import best_first
 from cascadekit.training.data import Batch, TrainingImage
 
-FOUND = 0.5
 ATTACHED = "attached/"  # before the names of the windows' own columns, which a refiner reads
 Arrays = dict[str, np.ndarray]
 View = tuple[Example, bool]  # and whether it is mirrored

@@ -7,17 +7,17 @@ from functools import partial
 import numpy as np
 
 from cascadekit.arrays import Floats
-from cascadekit.boxes import best_matches, overlaps
+from cascadekit.boxes import best_matches
 from cascadekit.core.cascade import FIND_BUDGET, Cascade
 from cascadekit.core.curves import Calibration
 from cascadekit.datasets.example import Example
+from cascadekit.evaluation.precision import hits_of
 from cascadekit.parallel import map_images
 from cascadekit.training.data import drawn
 
 MOST_IMAGES = 200
 SMALLEST_BIN = 12
 BIN_GROWTH = 1.3  # bins widen down the ranking, where little changes
-FOUND = 0.5
 
 
 def calibrated(cascade: Cascade, examples: Sequence[Example], jobs: int = 1) -> Cascade:
@@ -49,8 +49,6 @@ def _outcomes(cascade: Cascade, example: Example) -> Floats:
     """Return the scores of an image's distinct boxes, and the weight of the object that each finds."""
     proposals = cascade.propose(example.image(), FIND_BUDGET, id=example.id)
     objects = cascade.distinct(replace(proposals, columns={"raw": proposals.scores}))
-    hits, table = np.zeros(len(objects), np.float32), overlaps(objects.boxes, example.boxes)
-    for row in np.flatnonzero(best_matches(objects.boxes, example.boxes)[0] >= FOUND):
-        if table[row, owner := table[row].argmax()] >= FOUND:
-            hits[row], table[:, owner] = example.trust[owner], 0
+    trust = np.append(example.trust, 0)[best_matches(objects.boxes, example.boxes)[1]]
+    hits = trust * hits_of(objects.boxes, example.boxes)
     return np.array([objects.columns["raw"], hits], np.float64)

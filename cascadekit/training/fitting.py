@@ -67,7 +67,10 @@ def train(
     if not has_objects:
         return cascade
     before = _runnable(cascade, examples[0]) if learners and not any(map(needs_fitting, learners)) else None
-    changed = [own != old for own, old in zip(cascade.layers, (before or cascade).layers, strict=True)]
+    changed = [
+        len(own.features) != len(old.features)
+        for own, old in zip(cascade.layers, (before or cascade).layers, strict=True)
+    ]
     if not (refit or any(changed)):
         before = None
     fitted_on, checked_on = held_back(examples, cascade.seed) if before else (examples, [])

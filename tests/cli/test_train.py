@@ -1,13 +1,19 @@
 import shutil
 
+import numpy as np
 import pytest
 from filelock import FileLock
 
 import cascadekit
 from cascadekit.boxes import overlaps
 from cascadekit.cli import main
+from cascadekit.configs.composition import compose
+from cascadekit.configs.recipe import Training
 from cascadekit.datasets import read_dataset
 from cascadekit.datasets.example import Example
+from cascadekit_plugins.features.attached import Attached
+from cascadekit_plugins.rankers.linear import Linear
+from cascadekit_plugins.sources.grid import Grid
 
 pytest_plugins = ["tests.tiny_voc"]
 
@@ -83,3 +89,40 @@ def test_it_goes_on_after_an_interruption(train, tmp_path, monkeypatch, capsys):
     assert len(read) == 8 + 1 + 8 + 2  # the rest to calibrate, and to see whether the sources rank
     assert (tmp_path / "resumed").read_bytes() == (tmp_path / "whole").read_bytes()
     assert not list(tmp_path.glob("*-training"))
+
+
+def test_it_builds_on_a_model(train, tiny_data, tmp_path, capsys):
+    def train_from(out, *more):
+        arguments = [tiny_data / "voc2007", "--from", tmp_path / "base", "--out", tmp_path / out, "--jobs=1", *more]
+        assert main(["train", *map(str, arguments)]) == 0
+        return cascadekit.load(tmp_path / out)
+
+    assert train(tmp_path / "base", "source=prior", "source.prior.count=300") == 0
+    base = cascadekit.load(tmp_path / "base")
+    train_from("tuned")
+    assert "before" in capsys.readouterr().err
+    wider = train_from("wider", "add_feature=geometry", "train.images=6")
+    np.testing.assert_array_equal(wider.sources[0].state["sizes"], base.sources[0].state["sizes"])
+    assert len(wider.layers[0].ranker.state["weights"]) == len(base.layers[0].ranker.state["weights"]) + 8
+
+
+def test_a_models_text_is_not_interpolated(monkeypatch):
+    monkeypatch.setenv("SECRET", "leaked")
+    names = ("${oc.env:SECRET}", "\\${oc.env:SECRET}")
+    model = cascadekit.Cascade([Grid()], [cascadekit.Layer([Attached(names)], Linear())])
+    config = compose("train_command", [], model=model)
+    assert config["cascade"]["layers"]["main"]["features"]["attached"]["names"] == list(names)
+
+
+def test_datasets_are_mixed_by_their_shares(tiny_data):
+    seen = []
+
+    class Shares:
+        def fit(self, data):
+            seen.extend(image.example.share for image in data.images)
+
+        generate = Grid(10).generate
+
+    datasets = [read_dataset(tiny_data / "voc2007", split) for split in ("train", "val")]
+    Training(shares=(1, 3)).fit(cascadekit.Cascade([Shares()], [cascadekit.Layer()]), datasets)
+    assert [sum(seen[:8]), sum(seen[8:])] == pytest.approx([1, 3])
