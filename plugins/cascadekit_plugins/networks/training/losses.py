@@ -96,9 +96,11 @@ def pool(maps: Tensor, boxes: Floats, knots: Sequence[float], stride: float) -> 
     points = torch.broadcast_tensors(x[..., None, :] / maps.shape[3], y[..., :, None] / maps.shape[2])
     grid = torch.stack(points, dim=-1).flatten(2, 3) * 2 - 1
     sums = functional.grid_sample(table, grid, padding_mode="border", align_corners=True)
-    sums = sums.permute(0, 2, 3, 1).unflatten(2, (x.shape[-1], x.shape[-1])).contiguous()
-    bin_areas = y.diff()[..., :, None, None] * x.diff()[..., None, :, None]
-    pooled: Tensor = (sums.diff(dim=2).diff(dim=3) / bin_areas).flatten(2)
+    steps = torch.eye(len(knots), device=maps.device).diff(dim=1)
+    with torch.autocast(maps.device.type, enabled=False):  # small differences of large sums
+        sums = sums @ torch.kron(steps, steps)
+    bin_areas = (y.diff()[..., :, None] * x.diff()[..., None, :]).flatten(2)
+    pooled: Tensor = (sums / bin_areas[:, None]).permute(0, 2, 3, 1).flatten(2)
     return pooled
 
 

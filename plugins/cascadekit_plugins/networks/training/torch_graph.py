@@ -103,7 +103,11 @@ def _product(node: Node, x: Tensor, weight: Tensor, bias: Tensor | None) -> Tens
     if weight.shape[1:3] == (1, 1) and node.stride == node.groups == 1:  # one matmul is quicker than a convolution
         return functional.linear(x.permute(0, 2, 3, 1), weight.flatten(1), bias).permute(0, 3, 1, 2)
     padding = [side // 2 for side in weight.shape[1:3]]
-    return functional.conv2d(x, weight.permute(0, 3, 1, 2), bias, node.stride, padding, 1, node.groups)
+    rest = weight.permute(0, 3, 1, 2), bias, node.stride, padding, 1, node.groups
+    if node.groups == 1 or x.is_cuda:
+        return functional.conv2d(x, *rest)
+    with torch.autocast("cpu", enabled=False):  # in bfloat16, a depthwise layer's gradients take many times as long
+        return functional.conv2d(x.float(), *rest).to(x.dtype)
 
 
 def mixed_precision(device: torch.device) -> torch.autocast:
