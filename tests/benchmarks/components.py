@@ -65,7 +65,7 @@ def measure_learned(images, count):
     """The parts of `fast`, on scenes whose network has run."""
     fast = cascadekit.load("fast")
     layer, anchors = fast.layers[0], build("source", {"name": "anchors", "count": count})
-    cases = []
+    cases, rng = [], np.random.default_rng(0)  # shuffled, since the head remembers its last windows
     for scene in map(fast.scene, images):
         windows = fast.generate(anchors, scene)
         columns = layer.columns(scene, windows)
@@ -73,10 +73,10 @@ def measure_learned(images, count):
     calls = {
         "analysis network": lambda case: fast.analyses["network"].compute(case[0]),
         "source anchors *": lambda case: anchors.generate(case[0]),
-        "feature head *": lambda case: layer.features[0].compute(*case[:2]),
-        "feature attached *": lambda case: layer.features[2].compute(*case[:2]),
+        "feature head *": lambda case: layer.features[0].compute(case[0], case[1].take(rng.permutation(len(case[1])))),
+        "feature attached *": lambda case: layer.features[1].compute(*case[:2]),
         "ranker mlp *": lambda case: layer.ranker.score(case[2]),
-        "refiner mlp *": lambda case: layer.refiner.refine(*case[:3]),
+        "refiner head *": lambda case: layer.refiner.refine(*case[:3]),
         "selector coverage *": lambda case: layer.selectors[0].select(*case[:2], case[3], 1000),
     }
     return {name: milliseconds(call, cases) for name, call in calls.items()}

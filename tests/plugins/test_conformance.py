@@ -23,6 +23,7 @@ ONLY_IN_MODELS = {
     ("source", "anchors"),
     ("feature", "attached"),
     ("feature", "head"),
+    ("refiner", "head"),
 }
 
 

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import extending, types
-from numba.core import config
+from numba.core import cgutils, config
 from numba.core.codegen import get_host_cpu_features
 from numpy.typing import DTypeLike
 
@@ -96,9 +96,12 @@ def _is_flat(array: Any) -> bool:
 
 def _address(context: Any, builder: Any, signature: Any, values: Any, content: Any) -> Any:
     """Point to `content` at the array and position that are the first two arguments."""
-    data = context.make_array(signature.args[0])(context, builder, values[0]).data
+    array = context.make_array(signature.args[0])(context, builder, values[0])
     start = context.cast(builder, values[1], signature.args[1], types.intp)
-    return builder.bitcast(builder.gep(data, [start]), content.as_pointer())
+    if context.enable_boundscheck:  # as NUMBA_BOUNDSCHECK asks
+        for end in (start, builder.add(start, start.type(content.count - 1))):
+            cgutils.do_boundscheck(context, builder, end, array.nitems)
+    return builder.bitcast(builder.gep(array.data, [start]), content.as_pointer())
 
 
 def _emit_load(context: Any, builder: Any, signature: Any, values: Any) -> Any:

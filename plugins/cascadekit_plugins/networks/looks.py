@@ -22,7 +22,7 @@ from cascadekit_plugins.networks.architecture import (
     canvas_size,
 )
 from cascadekit_plugins.networks.backbone_maps import on_canvas, trunk_inputs
-from cascadekit_plugins.networks.lowering import IMAGE, lower
+from cascadekit_plugins.networks.lowering import IMAGE, image_input, lower
 from cascadekit_plugins.networks.sessions import start_session
 from cascadekit_plugins.networks.shifts import shifted
 
@@ -60,10 +60,10 @@ class Runtime:
 
     def _inputs(self, image: Pixels, backbone: Floats | None, canvas: tuple[int, int]) -> dict[str, np.ndarray]:
         inputs = {} if backbone is None else trunk_inputs(on_canvas(backbone, canvas), self.inputs)
-        inputs[IMAGE] = resize(image, canvas)
-        if any(name not in inputs or inputs[name].shape[2] != shape.channels for name, shape in self.inputs.items()):
+        wanted = {name: shape.channels for name, shape in self.inputs.items() if name != IMAGE}
+        if any(name not in inputs or inputs[name].shape[2] != channels for name, channels in wanted.items()):
             raise InputError("the network was trained with another backbone than it has now: train it again")
-        return inputs
+        return inputs | {IMAGE: image_input(resize(image, canvas))}
 
 
 @dataclass(frozen=True, eq=False)

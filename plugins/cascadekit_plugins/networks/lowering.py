@@ -2,9 +2,10 @@
 
 from typing import Any
 
+import cv2
 import numpy as np
 
-from cascadekit import Floats
+from cascadekit import Floats, Pixels
 from cascadekit_plugins.networks.graph import Graph, Node
 from cascadekit_plugins.networks.onnx_writer import MICROSOFT, OnnxWriter
 
@@ -19,8 +20,13 @@ Grid = tuple[np.float32, np.uint8]  # a scale and a zero point
 
 
 def lower(graph: Graph, *, int8: bool = False, pixels: tuple[int, float] = (0, 1)) -> bytes:
-    """Return the model. The input "image" is 8-bit, and is normalised by the mean and deviation in `pixels`."""
+    """Return the model. The input "image" takes `image_input`, and normalises it by the mean and deviation given."""
     return _Lowering(graph, int8, pixels).run()
+
+
+def image_input(image: Pixels) -> Pixels:
+    """Add a channel that no weight reads: ONNX Runtime's fast int8 convolution needs a multiple of four."""
+    return np.asarray(cv2.cvtColor(image, cv2.COLOR_RGB2RGBA))
 
 
 def grid_of(low: float, high: float) -> Grid:
@@ -58,9 +64,8 @@ class _Lowering:
     def run(self) -> bytes:
         shapes = self.graph.shapes()
         for name, (channels, stride) in self.graph.inputs.items():
-            value = self.writer.input(
-                name, [None] * (3 if stride else 1) + [channels], "uint8" if name == IMAGE else "float32"
-            )
+            shape = [*[None] * (3 if stride else 1), channels + (name == IMAGE)]
+            value = self.writer.input(name, shape, "uint8" if name == IMAGE else "float32")
             (self.bytes if name == IMAGE else self.floats)[name] = (
                 self.node("Transpose", value, perm=TO_PLANES) if stride else value
             )
@@ -85,7 +90,7 @@ class _Lowering:
     def _in_float(self, node: Node) -> str:
         inputs = [self._floats(name) for name in node.inputs]
         if node.operator == "conv":
-            weight, bias = self.graph.folded(node.name)
+            weight, bias = self._folded(node)
             return self.node("Conv", *inputs, weight.transpose(TO_PLANES), bias, **_geometry(node, weight))
         if node.operator == "dense":
             return self.node("Gemm", *inputs, *self.graph.folded(node.name), transB=1)
@@ -135,8 +140,12 @@ class _Lowering:
             return False
         return True
 
+    def _folded(self, node: Node) -> tuple[Floats, Floats]:
+        weight, bias = self.graph.folded(node.name)
+        return np.pad(weight, [(0, 0)] * 3 + [(0, 1)]) if node.inputs == (IMAGE,) else weight, bias
+
     def _factors(self, node: Node) -> tuple[Any, ...]:
-        (x, scale, zero), (weight, bias) = self._bytes(node.inputs[0]), self.graph.folded(node.name)
+        (x, scale, zero), (weight, bias) = self._bytes(node.inputs[0]), self._folded(node)
         # A dead channel's tiny step would make its bias overflow.
         whole, steps = quantised(weight, largest_weight(node), np.abs(bias) / (scale * 2**29) + 1e-12)
         return (

@@ -25,3 +25,11 @@ def test_compiled_lanes_match_their_definitions():
 def test_an_aligned_array_starts_on_a_cache_line(shape):
     array = lanes.aligned(shape, np.int16)
     assert (array.shape, array.dtype, array.ctypes.data % 64) == (shape, np.int16, 0)
+
+
+@pytest.mark.parametrize("start", [-1, 5])
+def test_a_load_beyond_the_array_fails_under_bounds_checks(start):
+    checked = numba.njit(boundscheck=True)(lambda array, at: lanes.total(lanes.load(array, at, 4)))
+    assert checked(np.ones(8, np.float32), 4) == 4
+    with pytest.raises(IndexError):
+        checked(np.ones(8, np.float32), start)

@@ -11,7 +11,7 @@ from cascadekit import ConfigError, InputError, NotFittedError, Scene
 from cascadekit_plugins.analyses.network import Network
 from cascadekit_plugins.networks.architecture import NEW_DESIGN, Weights, anchors, build
 from cascadekit_plugins.networks.graph import Builder, Graph, Node, Shape
-from cascadekit_plugins.networks.lowering import lower
+from cascadekit_plugins.networks.lowering import image_input, lower
 from cascadekit_plugins.networks.sessions import start_session
 from cascadekit_plugins.networks.training.encoders import encoder_graph, pretrained_encoder
 from cascadekit_plugins.networks.training.quantising import ranges
@@ -42,7 +42,7 @@ def test_an_encoder_is_that_of_timm_in_both_runtimes(name, photo):
     given = planes(image, PIXELS[0], 255 * np.float32(model.pretrained_cfg["std"]))
     model.train()(given)
     graph = encoder_graph(model, PIXELS)
-    ours = start_session(lower(graph, pixels=PIXELS), "cpu").run(None, {"image": image[None]})
+    ours = start_session(lower(graph, pixels=PIXELS), "cpu").run(None, {"image": image_input(image)[None]})
     for own, trained in zip(ours, TorchGraph(graph).outputs({"image": planes(image)}), strict=True):
         assert correlation(own, trained) > 0.9999
     assert correlation(ours[2], model(given)[-2]) > 0.9999
@@ -56,7 +56,7 @@ def test_a_pretrained_encoder_keeps_its_features_in_int8(photo):
         graph.arrays |= ranges([TorchGraph(graph).run({"image": planes(image)})], [node.name for node in graph.nodes])
     content = lower(graph, int8=True, pixels=PIXELS)
     assert content.count(b"QLinearConv") == sum(node.operator == "conv" for node in graph.nodes)
-    assert correlation(start_session(content, "cpu").run(None, {"image": image[None]})[2], theirs) > 0.9
+    assert correlation(start_session(content, "cpu").run(None, {"image": image_input(image)[None]})[2], theirs) > 0.9
 
 
 def test_what_a_graph_cannot_hold_is_named():

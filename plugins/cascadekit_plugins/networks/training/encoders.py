@@ -1,5 +1,6 @@
 """Turns a pretrained network from timm into a graph, by noting the layers that an image passes."""
 
+import logging
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -35,6 +36,7 @@ def pretrained_encoder(name: str, pixels: tuple[int, float]) -> Graph:
         import timm
     if not timm.is_model(name):
         raise ConfigError(f"timm has no model {name!r}")
+    logging.getLogger("timm.models._builder").setLevel(logging.ERROR)  # it warns that the classifier goes unused
     try:
         model = timm.create_model(name, pretrained=True, features_only=True)
     except Exception as error:  # the hub's client lets the errors of its HTTP library through
