@@ -1,8 +1,13 @@
 """What the networks predict about a box: how its sides should shift, and how good it is."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 
 from cascadekit import Floats, kernel
+
+if TYPE_CHECKING:
+    from torch import Tensor
 
 SHIFT_UNIT = 0.2  # of the box's side; part of the model format, as every trained network's shifts are in it
 LEAST_OVERLAP = 0.35  # a box that overlaps an object less is not taught to move onto it
@@ -33,9 +38,9 @@ def scattered(boxes: Floats, shifts: Floats, log_errors: Floats, scatter: float,
     return shifted(boxes, shifts)
 
 
-def quality(overlaps: Floats) -> Floats:
+def quality[Values: (np.ndarray, "Tensor")](overlaps: Values) -> Values:
     """Map overlaps to training targets in 0..1 that, like average recall, reward exact boxes most."""
-    target: Floats = np.square(np.maximum(overlaps - 0.3, 0) / 0.7)
+    target: Values = ((overlaps - 0.3).clip(min=0) / 0.7) ** 2
     return target
 
 

@@ -30,7 +30,8 @@ class SamDecoder(Component):
 
     - `masks`: the mask.
     - `sam_iou`: the IoU that SAM expects of it.
-    - `stability`: the IoU between the mask cut at the logits 1 and −1, halved if it runs into the `margin`'s end.
+    - `stability`: the IoU between the mask cut at the logits 1 and −1, halved if it runs into the `margin`'s end or
+      into three of the image's sides.
     - `score`: from 0 to 1, by those two, by how well the mask fills its window, and by the window's own `probability`,
       or else its rank.
 
@@ -40,8 +41,6 @@ class SamDecoder(Component):
     Attributes:
         encoder: The name of the cascade's `sam` analysis.
         prompts: The most windows that are decoded, best first.
-        box_prompts: After so many, SAM is told only a window's centre. It then finds fewer objects, but it no longer
-            draws a mask to fit whatever box it is given, which makes for cleaner pseudo-labels.
         answered: The IoU above which an earlier answer fits a window.
         margin: The decoder sees so many times the window's size around it, which is faster than the whole image.
         doubt: The power of SAM's measures in the score. More trusts SAM, and less the layers before it.
@@ -52,7 +51,6 @@ class SamDecoder(Component):
 
     encoder: str = "sam"
     prompts: Annotated[int, Limits(ge=1, le=10_000)] = 150
-    box_prompts: Annotated[int, Limits(ge=0)] | None = None
     answered: Annotated[float, Limits(ge=0, le=1)] = 0.8
     margin: Annotated[float, Limits(ge=0, le=1e6)] = 0.2
     doubt: Annotated[float, Limits(ge=0, le=100)] = 2.0
@@ -72,9 +70,8 @@ class SamDecoder(Component):
         for row in order:
             fits = overlaps(prompts[row], table[:, :4])[0]
             if fits.max(initial=-1) <= self.answered and decoded < self.prompts:
-                is_box = self.box_prompts is None or decoded < self.box_prompts
-                raw = embedding.decode(prompts[row], self.margin, "box" if is_box else "centre")
-                answers = [_measured(answer, prompts[row]) for answer in raw]
+                raw = embedding.decode(prompts[row], self.margin)
+                answers = [measured(answer, prompts[row]) for answer in raw]
                 masks, decoded = masks + answers, decoded + 1
                 table = np.vstack([table, [[*mask.box, mask.sam_iou * mask.stability, 0] for mask in answers]])
                 fits = overlaps(prompts[row], table[:, :4])[0]
@@ -90,7 +87,7 @@ class SamDecoder(Component):
         return Windows(found.pop("boxes") * size, {**found, "score": scores})
 
 
-def _measured(answer: Answer, prompt: np.ndarray) -> _Mask:
+def measured(answer: Answer, prompt: np.ndarray) -> _Mask:
     """Return a mask's box in shares of the image, its logits over that box, and its stability."""
     logits, frame = answer.logits, answer.frame
     count, islands, statistics, _ = cv2.connectedComponentsWithStats((logits > 0).view(np.uint8))
@@ -101,7 +98,7 @@ def _measured(answer: Answer, prompt: np.ndarray) -> _Mask:
     logits = np.where(is_speck[islands] & (islands > 0), -logits, logits)
     (left, right), (top, bottom) = (_extent(logits.max(axis=axis)) for axis in (0, 1))
     is_open = np.array([left, top, logits.shape[1] - right, logits.shape[0] - bottom]) <= 0
-    if (is_open & (frame != (0, 0, 1, 1))).any():  # it spills out of what the decoder saw, as a ground does
+    if is_open.sum() > 2 or (is_open & (frame != (0, 0, 1, 1))).any():  # it spills out of the view, as a ground does
         stability *= SPILLED
     steps = (right - left) / GRID, (bottom - top) / GRID
     warp = np.array([[steps[0], 0, left + steps[0] / 2 - 0.5], [0, steps[1], top + steps[1] / 2 - 0.5]])

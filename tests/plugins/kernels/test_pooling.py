@@ -21,5 +21,7 @@ def test_pooling_matches_the_pooling_of_training():
     boxes = np.array([[0, 0, 64, 48], [3.3, 7.1, 20.9, 40], [50, 30, 64, 48]], np.float32)
     ours = ChannelTable(maps).pool(boxes / 4, NEW_DESIGN.knots)
     np.testing.assert_allclose(
-        ours, pool(torch.from_numpy(maps[None]).permute(0, 3, 1, 2), boxes[None], NEW_DESIGN.knots, 4)[0], atol=1e-3
+        ours,
+        pool(torch.from_numpy(maps[None]).permute(0, 3, 1, 2), torch.tensor(boxes[None]), NEW_DESIGN.knots, 4)[0],
+        atol=1e-3,
     )

@@ -14,6 +14,7 @@ from cascadekit_plugins.networks.architecture import NEW_DESIGN, anchors
 from cascadekit_plugins.networks.schedule import Schedule
 from cascadekit_plugins.networks.training import scenes
 from cascadekit_plugins.networks.training.losses import anchor_loss
+from cascadekit_plugins.networks.training.minibatches import targets
 from cascadekit_plugins.networks.training.stream import PICTURES, Stream
 from cascadekit_plugins.networks.training.views import View, flipped, mosaic, random_view, transposed
 from tests.plugins.networks.painting import painted
@@ -71,7 +72,7 @@ def test_objects_with_masks_are_cut_out_and_pasted(tmp_path, monkeypatch):
 def score_gradients(boxes, trust, ignored=()):
     outputs = torch.zeros(1, len(ANCHORS), 5, requires_grad=True)
     view = View(None, np.float32(boxes).reshape(-1, 4), np.float32(trust), np.float32(ignored).reshape(-1, 4))
-    anchor_loss(outputs, ANCHORS, [view]).backward()
+    anchor_loss(outputs, torch.tensor(ANCHORS), targets([view], ANCHORS)).backward()
     return outputs.grad[0, :, 0].numpy()
 
 

@@ -1,68 +1,59 @@
-"""What the box network is trained to do: score and regress its anchors, then score and regress any box."""
+"""What the box network is trained to do: score and regress its anchors, then score and regress any box.
+
+Nothing here reads a tensor's values, so a GPU never waits for the processor.
+"""
 
 from collections.abc import Sequence
+from functools import cache
 
-import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-from cascadekit import Floats, Indices
-from cascadekit.boxes import areas, best_matches, inside, overlaps
-from cascadekit_plugins.networks.shifts import LEAST_OVERLAP, SHIFT_UNIT, quality, shifted, shifts_between
-from cascadekit_plugins.networks.training.views import View
+from cascadekit_plugins.networks.shifts import LEAST_OVERLAP, SHIFT_UNIT, quality
+from cascadekit_plugins.networks.training.minibatches import Targets
 
 JITTERED_BOXES = 32
 PREDICTED_BOXES = 96
 VOTES = 8.0  # the most that the targets of an object's anchors add up to, so that a large one does not fill the pool
 SHARPNESS = 6  # how fast an anchor's target falls with its IoU, beside that of its object's best anchor
 OBJECTS_A_VIEW = 8  # usually
+IGNORED_SHARE = 0.6  # a box with more of its area in an ignored region is no background
 
 
-def anchor_loss(outputs: Tensor, anchors: Floats, views: Sequence[View]) -> Tensor:
+def anchor_loss(outputs: Tensor, anchors: Tensor, targets: Targets) -> Tensor:
     """Teach the anchors near an object to regress onto it, and every anchor to predict how well it will."""
-    predicted = outputs.detach().cpu().numpy()
-    wanted, counted = np.zeros(predicted.shape[:2], np.float32), np.ones(predicted.shape[:2], np.float32)
-    places, shifts, shares = [], [], []
-    for image, view in enumerate(views):
-        if len(view.ignored):
-            counted[image] = ~inside(anchors, view.ignored)
-        rows, owners, fits = _candidates(view.boxes, anchors)
-        start, target, trust = anchors[rows], view.boxes[owners], view.trust[owners]
-        reached = _paired_overlaps(shifted(start, predicted[image, rows, 1:]), target)
-        merit = reached**SHARPNESS * fits
-        # Measured against the object's best anchor, so that the rough boxes on a tiny object still stand out.
-        relative = merit / _highest(merit, owners)
-        relative /= np.maximum(np.bincount(owners, relative) / VOTES, 1)[owners]
-        wanted[image, rows], counted[image, rows] = trust * relative * _highest(reached, owners), 1
-        emphasis = max(1, len(view.boxes) / OBJECTS_A_VIEW) ** -0.5  # or crowded views would outweigh all others
-        counted[image] *= emphasis
-        weight = relative + 0.5 * np.bincount(owners)[owners] ** -0.5
-        places.append(image * len(anchors) + rows)
-        shifts.append(shifts_between(start, target))
-        shares.append(emphasis * trust * weight / np.bincount(owners, weight)[owners])
-    scoring = functional.binary_cross_entropy_with_logits(
-        outputs[..., 0], _like(outputs, wanted), _like(outputs, counted), reduction="sum"
-    )
-    moves = outputs.flatten(0, 1)[torch.from_numpy(np.concatenate(places)).to(outputs.device), 1:]
-    errors = (moves - _like(outputs, np.concatenate(shifts))).abs().mean(dim=1)
-    return (scoring / VOTES + 2 * errors @ _like(outputs, np.concatenate(shares))) / (OBJECTS_A_VIEW * len(views))
+    places, owners = targets.places, targets.owners
+
+    def by_object(values: Tensor, reduction: str) -> Tensor:
+        return values.new_zeros(targets.trust.numel()).scatter_reduce_(0, owners, values, reduction)[owners]
+
+    moves, start = outputs.flatten(0, 1).index_select(0, places)[:, 1:], anchors[places % len(anchors)]
+    target, trust = targets.boxes.flatten(0, 1)[owners], targets.trust.flatten()[owners]
+    reached = _overlaps(_shifted(start, moves.detach()), target)
+    merit = reached**SHARPNESS * targets.fits
+    # Measured against the object's best anchor, so that the rough boxes on a tiny object still stand out.
+    relative = merit / by_object(merit, "amax").clamp(min=1e-30)
+    relative /= (by_object(relative, "sum") / VOTES).clamp(min=1)
+    wanted = outputs.new_zeros(outputs.shape[:2])
+    wanted.view(-1).scatter_(0, places, trust * relative * by_object(reached, "amax"))
+    emphasis = (targets.counts / OBJECTS_A_VIEW).clamp(min=1).rsqrt()  # or crowded views would outweigh all others
+    counted = targets.is_counted * emphasis[:, None]
+    scoring = functional.binary_cross_entropy_with_logits(outputs[..., 0], wanted, counted, reduction="sum")
+    weight = relative + 0.5 * by_object(torch.ones_like(relative), "sum").rsqrt()
+    shares = emphasis[places // len(anchors)] * trust * weight / by_object(weight, "sum")
+    errors = (moves - _shifts_between(start, target)).abs().mean(dim=1)
+    return (scoring / VOTES + 2 * errors @ shares) / (OBJECTS_A_VIEW * len(outputs))
 
 
-def head_loss(verdicts: Tensor, boxes: Floats, views: Sequence[View]) -> Tensor:
+def head_loss(verdicts: Tensor, boxes: Tensor, targets: Targets) -> Tensor:
     """Teach the head each box's quality, and the shifts that would put it on its object."""
-    (overlap, trust, counted), shifts = np.zeros((3, *boxes.shape[:2]), np.float32), np.zeros_like(boxes)
-    for image, view in enumerate(views):
-        if len(view.boxes):
-            overlap[image], owner = best_matches(boxes[image], view.boxes)
-            trust[image], shifts[image] = view.trust[owner], shifts_between(boxes[image], view.boxes[owner])
-        counted[image] = (overlap[image] > 0.5) | ~inside(boxes[image], view.ignored)
-    wanted, weight = (
-        _like(verdicts, trust * quality(overlap)),
-        _like(verdicts, trust * overlap * (overlap > LEAST_OVERLAP)),
-    )
-    scoring = functional.binary_cross_entropy_with_logits(verdicts[..., 0], wanted, _like(verdicts, counted))
-    errors = regression_errors(verdicts[..., 1:], _like(verdicts, shifts))
+    overlap, owner = _overlaps(boxes[:, :, None], targets.boxes[:, None]).max(dim=2)
+    trust, shifts = targets.trust.gather(1, owner), _shifts_between(boxes, _rows(targets.boxes, owner))
+    hidden = _shared(boxes[:, :, None], targets.ignored[:, None]).amax(dim=2)
+    counted = (overlap > 0.5) | (hidden <= IGNORED_SHARE * _area(boxes))
+    scoring = functional.binary_cross_entropy_with_logits(verdicts[..., 0], trust * quality(overlap), counted.float())
+    errors, weight = regression_errors(verdicts[..., 1:], shifts), trust * overlap * (overlap > LEAST_OVERLAP)
     return 3 * scoring + (errors * weight).sum() / weight.sum().clamp(min=1)
 
 
@@ -73,60 +64,69 @@ def regression_errors(predicted: Tensor, shifts: Tensor) -> Tensor:
     return (error + 0.3 * ((error + 0.02) * torch.exp(-spread) + spread)).mean(dim=-1)
 
 
-def practice_boxes(outputs: Floats, anchors: Floats, truth: Floats, rng: np.random.Generator) -> Floats:
+def practice_boxes(outputs: Tensor, anchors: Tensor, targets: Targets, generator: torch.Generator) -> Tensor:
     """Draw boxes for the head: the anchors' predictions, likelier when scored higher, and jittered objects."""
-    jittered = JITTERED_BOXES if len(truth) else 0
-    count = JITTERED_BOXES + PREDICTED_BOXES - jittered
-    chance = np.cumsum(np.exp(0.8 * np.clip(outputs[:, 0], -30, 0)), dtype=np.float64)
-    drawn = np.searchsorted(chance, rng.random(count) * chance[-1])
-    objects = truth[rng.integers(max(len(truth), 1), size=jittered)]
-    boxes = np.concatenate([shifted(anchors[drawn], outputs[drawn, 1:]), objects])
-    amount = np.concatenate([rng.uniform(0, 0.06, count), rng.uniform(0.02, 0.2, jittered)]) / SHIFT_UNIT
-    boxes = shifted(boxes, (rng.normal(size=boxes.shape) * amount[:, None]).astype(np.float32))
-    clipped: Floats = np.clip(boxes, 0, anchors[:, 2:].max(axis=0)[[0, 1, 0, 1]])
-    return clipped
+    shape, device = (len(outputs), PREDICTED_BOXES + JITTERED_BOXES), outputs.device
+    choice, jitter = torch.rand((2, *shape), generator=generator, device=device)
+    chance = (0.8 * outputs[..., 0].clamp(-30, 0)).exp().cumsum(dim=1)
+    drawn = torch.searchsorted(chance, choice * chance[:, -1:]).clamp(max=len(anchors) - 1)
+    predicted = _shifted(anchors[drawn], _rows(outputs, drawn)[..., 1:])
+    objects = _rows(targets.boxes, (choice * targets.counts[:, None]).long())
+    is_object = (torch.arange(shape[1], device=device) >= PREDICTED_BOXES) & (targets.counts[:, None] > 0)
+    amount = torch.where(is_object, 0.02 + 0.18 * jitter, 0.06 * jitter) / SHIFT_UNIT
+    noise = torch.randn((*shape, 4), generator=generator, device=device) * amount[..., None]
+    boxes = _shifted(torch.where(is_object[..., None], objects, predicted), noise)
+    return boxes.clamp(min=0).minimum(anchors[:, 2:].amax(dim=0).repeat(2))
 
 
-def pool(maps: Tensor, boxes: Floats, knots: Sequence[float], stride: float) -> Tensor:
+def pool(maps: Tensor, boxes: Tensor, knots: Sequence[float], stride: float) -> Tensor:
     """Average (images, channels, rows, columns) maps in the head's bins, differentiably."""
     table = functional.pad(maps.float().contiguous().cumsum(2).cumsum(3), (1, 0, 1, 0))
-    corners = _like(table, boxes)[..., None] / stride
+    corners, (places, differences) = boxes[..., None] / stride, _bins(tuple(knots), maps.device)
     sides = (corners[:, :, 2:] - corners[:, :, :2]).clamp(min=1 / stride)
-    x, y = (corners[:, :, :2] + sides * table.new_tensor(knots)).unbind(2)
+    x, y = (corners[:, :, :2] + sides * places).unbind(2)
     points = torch.broadcast_tensors(x[..., None, :] / maps.shape[3], y[..., :, None] / maps.shape[2])
     grid = torch.stack(points, dim=-1).flatten(2, 3) * 2 - 1
-    sums = functional.grid_sample(table, grid, padding_mode="border", align_corners=True)
-    steps = torch.eye(len(knots), device=maps.device).diff(dim=1)
-    with torch.autocast(maps.device.type, enabled=False):  # small differences of large sums
-        sums = sums @ torch.kron(steps, steps)
+    sums = functional.grid_sample(table, grid, padding_mode="border", align_corners=True) @ differences
     bin_areas = (y.diff()[..., :, None] * x.diff()[..., None, :]).flatten(2)
     pooled: Tensor = (sums / bin_areas[:, None]).permute(0, 2, 3, 1).flatten(2)
     return pooled
 
 
-def _candidates(truth: Floats, anchors: Floats) -> tuple[Indices, Indices, Floats]:
-    """Return the anchors that are near an object, that object, and their IoU as a share of its best anchor's."""
-    table = overlaps(truth, anchors)
-    best = np.maximum(table.max(axis=1, keepdims=True), 1e-6)
-    # Objects that no anchor fits, mostly tiny or thin ones, still get their nearest anchors.
-    owners, rows = np.nonzero(table > np.minimum(LEAST_OVERLAP, 0.7 * best))
-    fits = table[owners, rows] / best[owners, 0]
-    order = np.argsort(-fits, kind="stable")
-    kept = order[np.unique(rows[order], return_index=True)[1]]
-    return rows[kept], owners[kept], fits[kept]
+def sides_of(boxes: Tensor) -> Tensor:
+    """Return widths and heights, of at least a pixel."""
+    return (boxes[..., 2:] - boxes[..., :2]).clamp(min=1)
 
 
-def _highest(values: Floats, owners: Indices) -> Floats:
-    best = np.full(owners.max(initial=0) + 1, 1e-30, np.float32)
-    np.maximum.at(best, owners, values)
-    return best[owners]
+@cache
+def _bins(knots: tuple[float, ...], device: torch.device) -> tuple[Tensor, Tensor]:
+    """Return the knots, and the matrix that turns a summed table's values at their crossings into the bins' sums."""
+    steps = torch.eye(len(knots), device=device).diff(dim=1)
+    return torch.tensor(knots, device=device), torch.kron(steps, steps)
 
 
-def _paired_overlaps(a: Floats, b: Floats) -> Floats:
-    shared = np.maximum(np.minimum(a[:, 2:], b[:, 2:]) - np.maximum(a[:, :2], b[:, :2]), 0).prod(axis=1)
-    overlap: Floats = shared / np.maximum(areas(a) + areas(b) - shared, 1e-6)
-    return overlap
+def _shifts_between(boxes: Tensor, targets: Tensor) -> Tensor:
+    return (targets - boxes) / (sides_of(boxes).tile(2) * SHIFT_UNIT)
 
 
-def _like(tensor: Tensor, array: np.ndarray) -> Tensor:
-    return torch.from_numpy(array).to(tensor.device, torch.float32)
+def _shifted(boxes: Tensor, shifts: Tensor) -> Tensor:
+    near, far = (boxes + shifts * sides_of(boxes).tile(2) * SHIFT_UNIT).split(2, dim=-1)
+    return torch.cat([near, far.maximum(near + 1)], dim=-1)
+
+
+def _overlaps(a: Tensor, b: Tensor) -> Tensor:
+    shared = _shared(a, b)
+    return shared / (_area(a) + _area(b) - shared).clamp(min=1e-6)
+
+
+def _shared(a: Tensor, b: Tensor) -> Tensor:
+    width, height = ((a[..., i + 2].minimum(b[..., i + 2]) - a[..., i].maximum(b[..., i])).relu_() for i in (0, 1))
+    return width * height
+
+
+def _area(boxes: Tensor) -> Tensor:
+    return (boxes[..., 2] - boxes[..., 0]) * (boxes[..., 3] - boxes[..., 1])
+
+
+def _rows(values: Tensor, rows: Tensor) -> Tensor:
+    return values.take_along_dim(rows[..., None], dim=1)

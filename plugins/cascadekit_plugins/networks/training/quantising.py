@@ -19,8 +19,8 @@ def ranges(batches: Iterable[Mapping[str, Tensor]], names: Iterable[str]) -> dic
     rng, samples, names = np.random.default_rng(0), defaultdict(list), list(names)
     for values in batches:
         for name in names:
-            flat = values[name].float().flatten().cpu().numpy()
-            samples[name].append(flat[rng.integers(len(flat), size=SAMPLES)])
+            flat = values[name].flatten()
+            samples[name].append(flat[rng.integers(len(flat), size=SAMPLES)].float().cpu().numpy())
     return {f"{name}.range": _best_range(np.concatenate(parts)) for name, parts in samples.items()}
 
 

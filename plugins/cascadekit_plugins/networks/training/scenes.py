@@ -15,7 +15,7 @@ SIZE = 448, 384
 SIDES = 8, 130  # of an object, in pixels
 MOST_OBJECTS = 130
 LEAST_VISIBLE = 0.3
-EMPTY = 0.06  # the share of scenes without objects, in which there is nothing to find
+EMPTY = 0.08  # the share of scenes without objects, in which there is nothing to find
 CUT_OUTS = 0.55  # the share of kinds, if there are any
 
 
@@ -53,8 +53,9 @@ def _ground(pictures: Sequence[View], is_plain: bool, rng: np.random.Generator) 
             parts.append(cropped(picture, (*corner, *(corner + part)), SIZE))
         return min(parts, key=lambda part: part.trust.sum())
     pixels = np.full((SIZE[1] // 4, SIZE[0] // 4, 3), random_colour(rng) * rng.choice([0.15, 1, 1]), np.float32)
+    contrast = rng.choice([0, 2, 12, 12, 12]) if is_plain else 12
     for cells in (2, 5, 16, 64):
-        blotches = rng.normal(0, rng.exponential(12 / cells**0.35), (cells, cells)).astype(np.float32)
+        blotches = rng.normal(0, rng.exponential(contrast / cells**0.35), (cells, cells)).astype(np.float32)
         pixels += cv2.resize(blotches, pixels.shape[1::-1], interpolation=cv2.INTER_CUBIC)[..., None]
     if rng.random() < 0.3:
         pixels += 0.5 * (random_patch(picture.pixels, pixels.shape[1::-1], 0.04, rng) - np.float32(128))

@@ -17,7 +17,6 @@ from cascadekit_plugins.networks.training.sprites import cut_out
 from cascadekit_plugins.networks.training.views import View, flipped, mosaic, random_view, transposed
 
 PICTURES = 96  # in memory at a time
-BATCH = 8
 MOSAICS = 0.25
 CANVAS_SHARES = 0.8, 1.08  # of the first look's side
 LEAST_CUT_OUT = 20  # pixels
@@ -55,10 +54,11 @@ class Stream:
         finished = dict(zip(read, spread(lambda row: self._with_backbone(read[row][0]), read), strict=True))
         return [finished[row] for row in rows]
 
-    def batch(self, pictures: Sequence[View], first: int, rng: np.random.Generator) -> list[View]:
+    def batch(self, pictures: Sequence[View], first: int, count: int, rng: np.random.Generator) -> list[View]:
         """Return views, on one canvas, of the pictures from number `first` on."""
-        chosen = [pictures[(first + index) % len(pictures)] for index in range(BATCH)]
-        aspect = np.median([np.log(picture.size[0] / picture.size[1]) for picture in chosen]).clip(-0.4, 0.4)
+        chosen = [pictures[(first + index) % len(pictures)] for index in range(count)]
+        aspects = [np.log(picture.size[0] / picture.size[1]) for picture in chosen[:8]]  # more would never be upright
+        aspect = np.median(aspects).clip(-0.4, 0.4)
         size = canvas_size(round(100 * np.exp(aspect)), 100, max(64, self.plan.sides[0] * rng.uniform(*CANVAS_SHARES)))
         views = []
         for picture in chosen:

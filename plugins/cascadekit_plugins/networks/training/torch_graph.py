@@ -57,8 +57,8 @@ class TorchGraph:
 
     def absorb(self, statistics: Statistics) -> None:
         """Move the running statistics toward a batch's."""
-        for key, value in statistics.items():
-            self.tensors[key].lerp_(value, MOMENTUM)
+        if statistics:
+            torch._foreach_lerp_([self.tensors[key] for key in statistics], list(statistics.values()), MOMENTUM)
 
     def exported(self, dtype: type = np.float32) -> Graph:
         """Return the graph with the present arrays, its weights as `dtype`."""

@@ -2,10 +2,12 @@
 
 import logging
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
+from functools import cache, partial
+from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import joblib
 import numpy as np
@@ -20,22 +22,22 @@ from cascadekit.evaluation import average_recall
 from cascadekit.ordering import suppress
 from cascadekit_plugins.networks import architecture
 from cascadekit_plugins.networks.architecture import ANCHOR_OUTPUTS, NEW_DESIGN, Weights, extra_input
-from cascadekit_plugins.networks.backbone_maps import FEATURES, LIKENESS, NEIGHBOURS, trunk_inputs
+from cascadekit_plugins.networks.backbone_maps import FEATURES, LIKENESS, NEIGHBOURS
 from cascadekit_plugins.networks.looks import Runtime
 from cascadekit_plugins.networks.lowering import IMAGE
 from cascadekit_plugins.networks.schedule import Schedule
 from cascadekit_plugins.networks.training import losses
 from cascadekit_plugins.networks.training.encoders import PREFIX, pretrained_encoder
+from cascadekit_plugins.networks.training.feeding import Feed, Step
+from cascadekit_plugins.networks.training.minibatches import Minibatch
 from cascadekit_plugins.networks.training.optimiser import Optimiser
 from cascadekit_plugins.networks.training.quantising import int8_values, ranges
-from cascadekit_plugins.networks.training.stream import BATCH, PICTURES, Stream
+from cascadekit_plugins.networks.training.stream import Stream
 from cascadekit_plugins.networks.training.torch_graph import Statistics, TorchGraph, mixed_precision, torch_threads
-from cascadekit_plugins.networks.training.views import View
 
-HALVES = 2  # a step's batches, each on a thread of its own: that scales better than threads inside each operation
-ECHOES = 2  # views of each picture that is read, and twice as many with a backbone, which is slow
 ENCODER_RATE = 0.4  # of the learning rate, for pretrained layers
 FROZEN_STRIDE = 4  # pretrained layers down to this stride stay as they are: they are general, and slow to train
+THAWING_VIEWS = 500_000  # unless the training is so long
 DROPPED_FEATURES = 0.2  # with all of a backbone's channels, the network learns its training images by heart
 HELD_BACK, MOST_HELD_BACK = 0.03, 100
 REPORTS = 10
@@ -61,9 +63,11 @@ def fit_network(
     if device == "cpu" or not torch.cuda.is_available():
         device = "cuda" if torch.cuda.is_available() else "cpu"
     cores = data.jobs if data.jobs > 0 else joblib.cpu_count()
-    with torch_threads(max(1, cores // HALVES)), ThreadPoolExecutor(cores) as pool:
-        trainer = _Trainer(_first_weights(start, widths, backbone, data), stream, data.seed, device, pool)
-        trainer.run(data.folder / "checkpoint", unseen)
+    weights = _first_weights(start, widths, backbone, data)
+    feed = Feed(stream, weights.design, weights.trunk.inputs, data.seed, device != "cpu")
+    with torch_threads(1 if feed.is_gpu else max(1, cores // feed.parts)), ThreadPoolExecutor(cores) as pool:
+        trainer = _Trainer(weights, feed, device, pool)
+        trainer.run(data.folder / "checkpoint", unseen, cores)
         return trainer.finished()
 
 
@@ -85,39 +89,36 @@ def _first_weights(
 
 
 class _Trainer:
-    def __init__(self, weights: Weights, stream: Stream, seed: int, device: str, pool: ThreadPoolExecutor) -> None:
-        self.design, self.stream, self.seed, self.device, self.pool = weights.design, stream, seed, device, pool
-        plan, shapes = stream.plan, weights.trunk.shapes()
-        frozen = [
-            name for name, shape in shapes.items() if name.startswith(PREFIX) and 0 < shape.stride <= FROZEN_STRIDE
-        ]
+    def __init__(self, weights: Weights, feed: Feed, device: str, pool: ThreadPoolExecutor) -> None:
+        self.design, self.feed, self.stream, self.device, self.pool = weights.design, feed, feed.stream, device, pool
+        plan, shapes = feed.stream.plan, weights.trunk.shapes()
+        stride = FROZEN_STRIDE if plan.views < THAWING_VIEWS else 0
+        frozen = [name for name, shape in shapes.items() if name.startswith(PREFIX) and 0 < shape.stride <= stride]
         self.trunk, self.head = TorchGraph(weights.trunk, device, frozen), TorchGraph(weights.head, device)
         self.trained = self.trunk.trained | self.head.trained
         outer = {f"{name}.weight" for name in (*weights.trunk.outputs[:-1], weights.head.outputs[0], "shape")}
         hidden = [key for key, t in self.trained.items() if t.ndim > 1 and t.shape[-1] > 1 and key not in outer]
         rates = {key: plan.rate * (ENCODER_RATE if key.startswith(PREFIX) else 1) for key in self.trained}
-        self.steps = max(1, round(plan.views / (HALVES * BATCH)))
-        self.round_steps = ECHOES * (2 if stream.backbone else 1) * PICTURES // (HALVES * BATCH)
-        self.optimiser = Optimiser(self.trained, hidden, rates, plan.decay, self.steps)
-        self.pictures: list[View] = []
+        self.optimiser = Optimiser(self.trained, hidden, rates, plan.decay, feed.steps)
+        self.anchors = cache(lambda *size: torch.tensor(architecture.anchors(self.design, *size), device=device))
+        self.spread: Callable[..., Iterable[Any]] = map if feed.is_gpu else pool.map
 
-    def run(self, checkpoint: Path, unseen: Sequence[TrainingImage]) -> None:
-        tensors = self.trunk.tensors | self.head.tensors | self.optimiser.state
-        done, saved, recent = self._restore(checkpoint, tensors), time.monotonic(), []
-        for step in tqdm(
-            range(done, self.steps), "Network", self.steps, False, initial=done, unit="step", disable=None
-        ):
-            if step % self.round_steps == 0:
-                if time.monotonic() - saved >= CHECKPOINT_SECONDS:
-                    arrays = {key: tensor.detach().cpu().numpy() for key, tensor in tensors.items()}
-                    save_arrays({**arrays, "step": np.array(step)}, checkpoint, durable=True)
-                    saved = time.monotonic()
-                self._draw_pictures(step)
-            recent.append(self._step(step))
-            if (step + 1) * REPORTS // self.steps > step * REPORTS // self.steps:
+    def run(self, checkpoint: Path, unseen: Sequence[TrainingImage], workers: int) -> None:
+        tensors, steps = self.trunk.tensors | self.head.tensors | self.optimiser.state, self.feed.steps
+        done, saved, total, count = self._restore(checkpoint, tensors), time.monotonic(), torch.zeros(()), 0
+        numbers = tqdm(range(done, steps), "Network", steps, False, initial=done, unit="step", disable=None)
+        for step, parts in zip(numbers, self.feed.run(done, workers, self.pool.map), strict=False):
+            if step % self.feed.period == 0 and time.monotonic() - saved >= CHECKPOINT_SECONDS:
+                _check(total)
+                arrays = {key: tensor.detach().cpu().numpy() for key, tensor in tensors.items()}
+                save_arrays({**arrays, "step": np.array(step)}, checkpoint, durable=True)
+                saved = time.monotonic()
+            total, count = total + self._step(step, parts), count + 1
+            if (step + 1) * REPORTS // steps > step * REPORTS // steps:
+                _check(total)
                 recall = f", AR@100 {self._recall(unseen):.3f} on {len(unseen)} held-back images" if unseen else ""
-                logger.info("Network: step %d of %d, loss %.3f%s", step + 1, self.steps, np.mean(recent), recall)
-                recent.clear()
+                logger.info("Network: step %d of %d, loss %.3f%s", step + 1, steps, total / count, recall)
+                total, count = torch.zeros(()), 0
 
     def finished(self) -> Weights:
         """Return the weights, in float16 and with their ranges."""
@@ -126,70 +127,60 @@ class _Trainer:
         weights.head.arrays["pooled.range"] = weights.trunk.arrays.pop("pooled.range")
         return weights
 
-    def _draw_pictures(self, step: int) -> None:
-        pictures = self.stream.pictures([self.seed, 0, step], self.pool.map)
-        self.pictures = [pictures[row] for row in np.random.default_rng([self.seed, step]).permutation(len(pictures))]
-
-    def _step(self, step: int) -> float:
-        results = list(self.pool.map(partial(self._gradients, step), range(HALVES)))
-        loss = float(np.mean([loss for loss, _, _ in results]))
-        if not np.isfinite(loss):
-            raise InputError("the network's training diverged: lower its `rate`")
+    def _step(self, step: int, parts: Step) -> Tensor:
+        results = list(self.spread(self._gradients, parts, [(1, step, index) for index in range(len(parts))]))
         for _, _, statistics in results:
             self.trunk.absorb(statistics)
         first, *others = (list(gradients) for _, gradients, _ in results)
         for other in others:
             torch._foreach_add_(first, other)
-        self.optimiser.step(dict(zip(self.trained, first, strict=True)), step, self.pool.map)
-        return loss
+        self.optimiser.step(dict(zip(self.trained, first, strict=True)), step, self.spread)
+        return torch.stack([loss for loss, _, _ in results]).mean()
 
-    def _gradients(self, step: int, half: int) -> tuple[float, Sequence[Tensor], Statistics]:
-        rng, statistics = np.random.default_rng([self.seed, 1, step, half]), Statistics()
-        views = self.stream.batch(self.pictures, (step * HALVES + half) * BATCH, rng)
-        with mixed_precision(torch.device(self.device)):
+    def _gradients(self, batch: Minibatch, key: Sequence[int]) -> tuple[Tensor, Sequence[Tensor], Statistics]:
+        batch, generator, statistics = batch.to(self.device), self._generator(key), Statistics()
+        inputs, precision = self._inputs(batch), partial(mixed_precision, torch.device(self.device))
+        if (features := inputs.get(extra_input(FEATURES))) is not None:
+            chances = torch.rand((*features.shape[:2], 1, 1), generator=generator, device=self.device)
+            features *= (chances >= DROPPED_FEATURES) / (1 - DROPPED_FEATURES)
+        with precision():
             # A few images' own statistics would undo what the layers have learned.
-            values = self.trunk.run(self._inputs(views, rng), None if self.stream.plan.is_tuning else statistics)
-            outputs, boxes, rows = self._head_inputs(values, views, rng)
+            values = self.trunk.run(inputs, None if self.stream.plan.is_tuning else statistics)
+        outputs, boxes, rows = self._head_inputs(values, batch, generator)
+        with precision():
             verdicts = self.head.outputs(rows)[0].float()
-        loss = losses.anchor_loss(outputs, architecture.anchors(self.design, *views[0].size), views)
-        loss = loss + losses.head_loss(verdicts, boxes, views)
-        return loss.item(), torch.autograd.grad(loss, list(self.trained.values())), statistics
+        loss = losses.anchor_loss(outputs, self._anchors(batch), batch.targets)
+        loss = loss + losses.head_loss(verdicts, boxes, batch.targets)
+        return loss.detach(), torch.autograd.grad(loss, list(self.trained.values())), statistics
 
-    def _inputs(self, views: Sequence[View], rng: np.random.Generator | None) -> dict[str, Tensor]:
-        def planes(maps: Sequence[np.ndarray]) -> Tensor:
-            return torch.from_numpy(np.stack(maps)).to(self.device).float().permute(0, 3, 1, 2)
+    def _generator(self, key: Sequence[int]) -> torch.Generator:
+        seed = np.random.SeedSequence([self.feed.seed, *key]).generate_state(1)
+        return torch.Generator(self.device).manual_seed(int(seed[0]))
 
-        inputs = {
-            IMAGE: planes([view.pixels for view in views]).sub_(self.design.pixels[0]).div_(self.design.pixels[1])
-        }
-        maps = [np.ascontiguousarray(view.backbone) for view in views if view.backbone is not None]
-        extras = [trunk_inputs(own, self.trunk.graph.inputs) for own in maps]
-        inputs |= {name: planes([own[name] for own in extras]) for name in (extras[0] if extras else ())}
-        if rng is not None and (features := inputs.get(extra_input(FEATURES))) is not None:
-            is_kept = rng.random((*features.shape[:2], 1, 1)) >= DROPPED_FEATURES
-            features *= torch.from_numpy(is_kept / np.float32(1 - DROPPED_FEATURES)).to(self.device)
+    def _anchors(self, batch: Minibatch) -> Tensor:
+        _, height, width, _ = batch.inputs[IMAGE].shape
+        return self.anchors(width, height)
+
+    def _inputs(self, batch: Minibatch) -> dict[str, Tensor]:
+        inputs = {name: tensor.float().permute(0, 3, 1, 2) for name, tensor in batch.inputs.items()}
+        inputs[IMAGE].sub_(self.design.pixels[0]).div_(self.design.pixels[1])
         return inputs
 
     def _head_inputs(
-        self, values: Mapping[str, Tensor], views: Sequence[View], rng: np.random.Generator
-    ) -> tuple[Tensor, np.ndarray, dict[str, Tensor]]:
+        self, values: Mapping[str, Tensor], batch: Minibatch, generator: torch.Generator
+    ) -> tuple[Tensor, Tensor, dict[str, Tensor]]:
         """Return the anchors' outputs, boxes drawn from those, and what the head reads of them."""
         *levels, maps = (values[name] for name in self.trunk.graph.outputs)
-        outputs = torch.cat([x.permute(0, 2, 3, 1).reshape(len(views), -1, ANCHOR_OUTPUTS) for x in levels], 1).float()
-        anchors = architecture.anchors(self.design, *views[0].size)
-        predicted = zip(outputs.detach().cpu().numpy(), views, strict=True)
-        boxes = np.stack([losses.practice_boxes(rows, anchors, view.boxes, rng) for rows, view in predicted])
-        pooled = losses.pool(maps, boxes, self.design.knots, views[0].size[0] / maps.shape[3])
-        sides = torch.from_numpy(self.design.box_shapes(boxes)).to(self.device)
-        return outputs, boxes, {"pooled": pooled, "sides": sides}
+        outputs = torch.cat([x.permute(0, 2, 3, 1).reshape(len(maps), -1, ANCHOR_OUTPUTS) for x in levels], 1).float()
+        boxes = losses.practice_boxes(outputs.detach(), self._anchors(batch), batch.targets, generator)
+        pooled = losses.pool(maps, boxes, self.design.knots, values[IMAGE].shape[3] / maps.shape[3])
+        return outputs, boxes, {"pooled": pooled, "sides": (losses.sides_of(boxes) / self.design.shape_unit).log()}
 
     def _values(self) -> Iterator[dict[str, Tensor]]:
-        rng = np.random.default_rng([self.seed, 2])
-        for index in range(min(RANGE_BATCHES, self.steps)):
-            views = self.stream.batch(self.pictures, index * BATCH, rng)
+        for index, batch in enumerate(chain.from_iterable(self.feed.round(0, self.pool.map, RANGE_BATCHES))):
             with torch.no_grad():
-                values = self.trunk.run(self._inputs(views, None))
-                values |= self._head_inputs(values, views, rng)[2]
+                values = self.trunk.run(self._inputs(batch := batch.to(self.device)))
+                values |= self._head_inputs(values, batch, self._generator([2, index]))[2]
             yield values
 
     def _weights(self) -> Weights:
@@ -215,3 +206,8 @@ class _Trainer:
         for key, tensor in tensors.items():
             tensor.copy_(torch.from_numpy(arrays[key]))
         return int(arrays["step"])
+
+
+def _check(loss: Tensor) -> None:
+    if not loss.isfinite():
+        raise InputError("the network's training diverged: lower its `rate`")

@@ -15,6 +15,7 @@ from cascadekit_plugins.networks.backbone_maps import on_canvas
 from cascadekit_plugins.networks.training.colours import tinted
 
 LEAST_VISIBLE = 0.25  # of an object's box; less of it is background
+FILLING = 0.75  # a box that fills so much of a view must also be so far inside it
 LEAST_SIDE = 3.5  # pixels; a smaller object is ignored
 SCALE_JITTER = 1.3
 ASPECT_JITTER = 1.15
@@ -70,7 +71,9 @@ def cropped(picture: View, region: Sequence[int], size: tuple[int, int]) -> View
     boxes, ignored = (
         np.clip(own - as_boxes([left, top] * 2), 0, as_boxes(part * 2)) for own in (picture.boxes, picture.ignored)
     )
-    is_visible, boxes = areas(boxes) > LEAST_VISIBLE * areas(picture.boxes), rescaled(boxes, part, size)
+    # A view that lies within an object does not show one. Else the network would take any blank picture for one.
+    least = np.where(areas(boxes) > FILLING * part[0] * part[1], FILLING, LEAST_VISIBLE)
+    is_visible, boxes = areas(boxes) > least * areas(picture.boxes), rescaled(boxes, part, size)
     is_large = (areas(boxes) > LEAST_SIDE**2) & ((boxes[:, 2:] - boxes[:, :2]).min(axis=1) > 1.5)
     ignored = np.concatenate([rescaled(ignored, part, size), boxes[is_visible & ~is_large]])
     shares = (np.array(region) / (picture.size * 2)).tolist()
