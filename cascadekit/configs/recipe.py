@@ -102,8 +102,8 @@ class Recipe:
     def starting_from(self, model: Cascade) -> tuple[Cascade, Training]:
         """Build the cascade with what a model has learned, and the options that keep the model where parts are new."""
         cascade = self.cascade()
-        is_same = inherit(cascade, model)
-        return cascade, replace(self.training, refit=is_same if self.training.refit is None else self.training.refit)
+        refit = inherit(cascade, model)
+        return cascade, replace(self.training, refit=refit if self.training.refit is None else self.training.refit)
 
 
 def read_recipe(config: Mapping[str, Any], others: Iterable[str] = ()) -> Recipe:

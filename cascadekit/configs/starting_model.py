@@ -23,8 +23,11 @@ def as_config(model: Cascade) -> dict[str, Any]:
 
 
 def inherit(cascade: Cascade, model: Cascade) -> bool:
-    """Give a cascade what the model has learned for the same parts, and return whether its parts are all the same."""
-    old = {place: part for place, _, part in model.components()}
+    """Give a cascade what the model has learned for the same parts, and return whether to train those further.
+
+    That is so if its parts are all the same, or if a fitted one is to read another analysis than before.
+    """
+    old, is_rewired = {place: part for place, _, part in model.components()}, False
     for depth, (layer, before) in enumerate(zip(cascade.layers, model.layers, strict=False)):
         layer.blend = before.blend
         if list(map(origin, layer.features[: len(before.features)])) != list(map(origin, before.features)):
@@ -39,8 +42,10 @@ def inherit(cascade: Cascade, model: Cascade) -> bool:
                 object.__setattr__(part, "cascade", old[place].cascade)
             elif hasattr(part, "fit"):
                 part.state = state_of(old[place])
+                names = getattr(part, "uses", ())
+                is_rewired |= any(getattr(part, name) != getattr(old[place], name) for name in names)
     cascade.calibration = model.calibration
-    return _parts(cascade) == _parts(model)
+    return is_rewired or _parts(cascade) == _parts(model)
 
 
 def _parts(cascade: Cascade) -> list[tuple[str, Any]]:

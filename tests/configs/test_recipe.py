@@ -1,7 +1,7 @@
 import pytest
 
 import cascadekit
-from cascadekit.configs.recipe import Subset, Training
+from cascadekit.configs.recipe import Recipe, Subset, Training
 from cascadekit.core.components import state_of
 from cascadekit.datasets import read_dataset
 
@@ -34,3 +34,12 @@ def test_layer_images_leave_the_sources_all_images(dataset, own_configs):
     whole, few, other = (learned(t) for t in (Training(), Training(layer_images=3), Training(layer_images=3, draw=1)))
     assert whole[0] == few[0] == other[0]
     assert whole[1] != few[1] != other[1]
+
+
+def test_a_network_that_gets_a_backbone_is_trained_to_read_it():
+    model = cascadekit.load()
+    with_backbone = Recipe(cascadekit.describe_cascade(cascadekit.from_config("deep")), Training())
+    assert with_backbone.starting_from(model)[1].refit
+    spec = cascadekit.describe_cascade(model)
+    spec["layers"][-1]["features"].append({"name": "geometry"})
+    assert not Recipe(spec, Training()).starting_from(model)[1].refit
