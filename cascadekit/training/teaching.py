@@ -1,6 +1,6 @@
 """Pseudo-labels: a teacher's objects join those of a dataset, or label images that have none."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -66,14 +66,19 @@ class Teacher(Component):
             return
         table: dict[str, Proposals] = {}
         for path in self.proposals:
-            own = _confident(read_proposals(path), 0.5 if self.confidence is None else self.confidence, path)
+            own = _with_confidences(read_proposals(path), path)
             if shared := own.keys() & table.keys():
                 raise InputError(f"two of a teacher's files have an image {min(shared)!r}: give each image its own id")
             table |= own
         found = [table.get(str(example.id), table.get(str(number_in(example.id)))) for example in examples]
         if all(objects is None for objects in found):
             raise InputError(f"no training image has its id in the teacher's {', '.join(self.proposals)}")
-        yield from found
+        least = 0.5 if self.confidence is None else self.confidence
+        for example, objects in zip(examples, found, strict=True):
+            # The boxes' extent stands in for the size where a file states none.
+            if objects and objects.size not in (example.size, tuple(np.ceil(objects.boxes[:, 2:].max(axis=0)))):
+                raise InputError(f"the teacher saw {example.path} at {objects.size}, not at {example.size}")
+            yield None if objects is None else objects[objects.scores >= least]
 
 
 def unlabelled_examples(folder: Path, value_range: tuple[float, float] | None = None) -> list[Example]:
@@ -102,13 +107,13 @@ def taught(
     return [example for example, known in zip(examples, is_known, strict=True) if known]
 
 
-def _confident(table: Mapping[str, Proposals], least: float, path: str) -> dict[str, Proposals]:
+def _with_confidences(table: dict[str, Proposals], path: str) -> dict[str, Proposals]:
     scores = np.concatenate([[0], *(objects.scores for objects in table.values())])
     if scores.max() > 1 or (scores.min() < 0 < scores.max()):
         raise InputError(f"the scores in {path} are not confidences: write the file with `cascadekit find`")
     if scores.min() < 0:
         table = {id: replace(objects, scores=np.exp(objects.scores)) for id, objects in table.items()}
-    return {id: objects[objects.scores >= least] for id, objects in table.items()}
+    return table
 
 
 def _found(model: Cascade, confidence: float | None, folder: Path, example: Example) -> Proposals:

@@ -3,11 +3,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pytest
+from PIL import Image
 
 import cascadekit
 from cascadekit import Cascade, ConfigError, InputError, Layer, Windows
 from cascadekit.cli import main
 from cascadekit.core.curves import Calibration
+from cascadekit.runs import propose_files
 from cascadekit.testing import sample_examples
 from cascadekit.training.teaching import Teacher, taught, unlabelled_examples
 from tests.toys import toys_registered
@@ -61,6 +63,16 @@ def test_a_file_serves_as_a_teacher(tmp_path, scores):
     teacher = Teacher(proposals=(str(tmp_path / "boxes.json"),))
     (example,) = taught([], unlabelled_examples(tmp_path / "plain"), [teacher], 1, tmp_path)
     assert (example.id, example.boxes.tolist(), example.trust.tolist()) == ("1", [[0, 0, 9, 9]], pytest.approx([0.9]))
+
+
+def test_a_file_made_on_resized_copies_is_refused(teacher, tmp_path):
+    (example,) = sample_examples(tmp_path / "plain", 1)
+    images, path = unlabelled_examples(tmp_path / "plain"), tmp_path / "boxes.proposals"
+    propose_files(cascadekit.load(teacher), tmp_path / "plain", path)
+    assert len(taught([], images, [Teacher(proposals=(str(path),))], 1, tmp_path)[0].boxes) == 1
+    Image.open(example.path).resize((300, 200)).save(example.path)
+    with pytest.raises(InputError, match="the teacher saw"):
+        taught([], unlabelled_examples(tmp_path / "plain"), [Teacher(proposals=(str(path),))], 1, tmp_path)
 
 
 def test_what_cannot_teach_is_refused(tmp_path):
