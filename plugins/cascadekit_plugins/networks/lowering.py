@@ -123,7 +123,8 @@ class _Lowering:
             return False
         if node.operator in ("upsample", "maxpool") and node.activation == "none":
             self.grids[node.name] = self.grids[node.inputs[0]]
-            self.bytes[node.name] = self._plain(node, self._bytes(node.inputs[0])[0])
+            x = self._bytes(node.inputs[0])[0]
+            self.bytes[node.name] = self._doubled(x) if node.operator == "upsample" else self._plain(node, x)
         elif node.operator == "dense":
             product = self.node("QGemm", *self._factors(node), domain=MICROSOFT, transB=1)
             self.floats[node.name] = self._activated(product, node)
@@ -139,6 +140,14 @@ class _Lowering:
         else:
             return False
         return True
+
+    def _doubled(self, x: str) -> str:
+        """Repeat each cell, then each row. Resize copies bytes one at a time, and the transpositions cancel out."""
+        x = cells = self.node("Transpose", x, perm=FROM_PLANES)
+        for axis in (3, 2):
+            x = self.node("Concat", x, x, axis=axis)
+        shape = self.node("Mul", self.node("Shape", cells), np.array([1, 2, 2, 1]))
+        return self.node("Transpose", self.node("Reshape", x, shape), perm=TO_PLANES)
 
     def _folded(self, node: Node) -> tuple[Floats, Floats]:
         weight, bias = self.graph.folded(node.name)
