@@ -1,15 +1,11 @@
 """Geometry of boxes: (N, 4) float32 rows of x1, y1, x2, y2, 0-based and half-open."""
 
-from typing import TypeVar
-
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from cascadekit.arrays import Floats, Indices
 from cascadekit.errors import InputError
 from cascadekit.jit import kernel
-
-Real = TypeVar("Real", np.float32, np.float64)
 
 
 def as_boxes(boxes: ArrayLike) -> Floats:
@@ -114,7 +110,7 @@ def _clipped(boxes: Floats, width: np.float32, height: np.float32) -> Floats:
 
 
 @kernel
-def _overlaps(boxes: NDArray[Real], sides: NDArray[Real]) -> NDArray[Real]:
+def _overlaps[Real: (np.float32, np.float64)](boxes: NDArray[Real], sides: NDArray[Real]) -> NDArray[Real]:
     left, top, right, bottom = sides[0], sides[1], sides[2], sides[3]
     table = np.empty((len(boxes), len(left)), boxes.dtype)
     zero = np.float32(0)

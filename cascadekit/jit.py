@@ -7,21 +7,19 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 import numpy as np
 from numba.core import event
 from numba.core.caching import FunctionCache
 
-F = TypeVar("F", bound=Callable[..., Any])
-
 # Sums may be reordered so that they vectorise, but NaN and infinity keep their meaning.
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": {"contract", "reassoc", "nsz"}}
 _COMPILER = ("numba", "llvmlite", "numpy")
 
 
-def kernel(function: F) -> F:
+def kernel[F: Callable[..., Any]](function: F) -> F:
     """Compile `function` with numba on first use: serial, without the GIL, and cached where a folder is writable.
 
     Kernels do not check bounds. One is compiled again when a function or a constant that it uses has changed.

@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -14,14 +15,17 @@ import cascadekit
 
 @pytest.fixture(scope="module", params=cascadekit.installed().names("model"))
 def name(request):
-    if request.param == "deep":
-        pytest.importorskip("onnxruntime")
     return request.param
 
 
 @pytest.fixture(scope="module")
 def cascade(name):
-    return cascadekit.load(name)
+    model = cascadekit.load(name)
+    if name == "sam":  # the same parts, in a hundredth of the time
+        layer, encoder = model.layers[0], replace(model.analyses["sam"], side=384)
+        layer = replace(layer, refiner=replace(layer.refiner, prompts=5))
+        model = replace(model, analyses={"sam": encoder}, layers=[layer])
+    return model
 
 
 @pytest.mark.parametrize("method", [m for m in ("fork", "spawn") if m in multiprocessing.get_all_start_methods()])
@@ -44,11 +48,12 @@ def test_tiny_thin_and_flat_images_give_valid_results(cascade, shape):
     assert ((boxes[:, :2] >= 0) & (boxes[:, :2] < boxes[:, 2:]) & (boxes[:, 2:] <= shape[::-1])).all()
 
 
-def test_inside_another_hydra_application(name, photo):
+def test_inside_another_hydra_application(name, cascade, photo):
     import hydra
 
     with hydra.initialize(version_base="1.3"):
-        assert len(cascadekit.load(name).propose(photo, 5)) == 5
+        assert cascadekit.load(name).sources
+        assert len(cascade.propose(photo, 5)) == 5
         assert hydra.compose(overrides=["+own=1"]).own == 1
 
 

@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Mapping, Sequence
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -12,14 +12,12 @@ from cascadekit.core.stopwatch import Stopwatch
 from cascadekit.errors import ConfigError
 
 Region = tuple[int, int, int, int]
-T = TypeVar("T")
-T_co = TypeVar("T_co", covariant=True)
 
 
-class Analysis(Protocol[T_co]):
+class Analysis[T](Protocol):
     """Work on an image that several components share, such as superpixels."""
 
-    def compute(self, scene: "Scene") -> T_co:
+    def compute(self, scene: "Scene") -> T:
         """Return the result, which its users must not change."""
 
 
@@ -60,7 +58,7 @@ class Scene:
         self.stopwatch = Stopwatch()
         self.results: dict[Any, Any] = {}
 
-    def get(self, analysis: Analysis[T]) -> T:
+    def get[T](self, analysis: Analysis[T]) -> T:
         """Return the result of a frozen, hashable analysis. Equal analyses are computed once."""
         result: T = self._computed(analysis, analysis, type(analysis).__name__)
         return result

@@ -5,16 +5,13 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import islice
-from typing import TypeVar
 
 from cascadekit.errors import ConfigError, InputError
 from cascadekit.images import ImageLike, read_image
 from cascadekit.parallel import check_jobs
 
-Result = TypeVar("Result")
 
-
-def stream(
+def stream[Result](
     function: Callable[[list[ImageLike]], list[Result]], images: Iterable[ImageLike], batch_size: int, jobs: int
 ) -> Iterator[Result]:
     """Yield the results of `function` on batches of images, in order.
@@ -31,7 +28,7 @@ def stream(
     return _streamed(function, iter(images), batch_size, jobs)
 
 
-def _streamed(
+def _streamed[Result](
     function: Callable[[list[ImageLike]], list[Result]], images: Iterator[ImageLike], batch_size: int, jobs: int
 ) -> Iterator[Result]:
     if jobs != 1 or batch_size > 1:  # a camera may write its next frame into the same array

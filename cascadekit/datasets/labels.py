@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple, TypeVar
+from typing import Annotated, Any, NamedTuple
 
 import msgspec
 
@@ -14,7 +14,6 @@ from cascadekit.datasets.example import CocoAnnotations
 from cascadekit.errors import InputError
 from cascadekit.files import read_bytes
 
-Content = TypeVar("Content")
 Box = tuple[float, float, float, float]
 
 LARGEST_LABEL_FILE = 2**26
@@ -103,7 +102,9 @@ def turned(box: Box, degrees: float) -> Box:
     return around((x1 + x2) / 2, (y1 + y2) / 2, x2 - x1, y2 - y1, degrees) if degrees else box
 
 
-def parse_json(file: Path, shape: type[Content], kind: str, hook: Callable[[Any], Any] | None = None) -> Content:
+def parse_json[Content](
+    file: Path, shape: type[Content], kind: str, hook: Callable[[Any], Any] | None = None
+) -> Content:
     """Read a JSON file of a given shape. Unlike msgspec's parser, Python's takes NaN and any Unicode encoding."""
     content = read_bytes(file)
     try:

@@ -5,7 +5,7 @@ import math
 import os
 import struct
 import zlib
-from typing import Any, BinaryIO, TypeVar
+from typing import Any, BinaryIO
 
 import msgspec
 import numpy as np
@@ -13,8 +13,6 @@ import numpy as np
 from cascadekit.errors import InputError
 from cascadekit.formats import rle
 from cascadekit.formats.records import MASKS, Count, Entry, Record
-
-T = TypeVar("T")
 
 PREFIX = struct.Struct("<III")  # the lengths of the text and of the data, and the CRC-32 of both
 
@@ -40,7 +38,7 @@ def frame(description: object, data: bytes = b"") -> bytes:
     return PREFIX.pack(len(text), len(data), zlib.crc32(data, zlib.crc32(text))) + text + data
 
 
-def read_frame(file: BinaryIO, kind: type[T]) -> tuple[T, bytes]:
+def read_frame[T](file: BinaryIO, kind: type[T]) -> tuple[T, bytes]:
     """Return the description and the data of the next frame."""
     start = file.tell()
     text_length, data_length, checksum = PREFIX.unpack(file.read(PREFIX.size).ljust(PREFIX.size, b"\0"))

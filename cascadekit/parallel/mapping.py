@@ -8,21 +8,18 @@ from collections.abc import Callable, Generator, Iterable, Iterator, Sized
 from contextlib import closing
 from functools import partial
 from itertools import chain, islice
-from typing import Any, TypeVar
+from typing import Any
 
 from cascadekit.errors import ConfigError
 from cascadekit.parallel import cluster
 from cascadekit.parallel.processes import local_workers
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 LARGEST_CHUNK = 8
 LARGEST_REMOTE_CHUNK = 32  # the function travels with each
 AHEAD = 3  # chunks for each worker
 
 
-def map_images(
+def map_images[Item, Result](
     function: Callable[[Item], Result],
     items: Iterable[Item],
     jobs: int = 1,
@@ -70,7 +67,7 @@ def use_one_thread() -> None:
     cv2.setNumThreads(1)
 
 
-def _spread(
+def _spread[Item, Result](
     function: Callable[[Item], Result], items: Iterable[Item], count: int | None, jobs: int, fork: bool
 ) -> Generator[Result, None, None]:
     apply, backend = partial(_apply, function), cluster.chosen_backend()
@@ -108,7 +105,7 @@ def _in_order(submit: Callable[[Any], Any], chunks: Iterator[list[Any]], workers
         yield from pending.popleft().result()
 
 
-def _chunks(items: Iterable[Item], count: int | None, workers: int, largest: int) -> Iterator[list[Item]]:
+def _chunks[Item](items: Iterable[Item], count: int | None, workers: int, largest: int) -> Iterator[list[Item]]:
     """Chunks shrink towards the end, so that the workers finish together. A stream's items may be large frames."""
     rest, left = iter(items), count or 0
     while chunk := list(islice(rest, max(1, min(largest, left // (4 * workers))))):
@@ -122,11 +119,13 @@ def _cores() -> int:
     return int(joblib.cpu_count())
 
 
-def _apply(function: Callable[[Item], Result], chunk: list[Item]) -> list[Result]:
+def _apply[Item, Result](function: Callable[[Item], Result], chunk: list[Item]) -> list[Result]:
     return [function(item) for item in chunk]
 
 
-def _apply_on_one_thread(apply: Callable[[list[Item]], list[Result]], caller: int, chunk: list[Item]) -> list[Result]:
+def _apply_on_one_thread[Item, Result](
+    apply: Callable[[list[Item]], list[Result]], caller: int, chunk: list[Item]
+) -> list[Result]:
     if os.getpid() != caller:
         use_one_thread()
     return apply(chunk)

@@ -1,7 +1,7 @@
 """The images of a dataset that a run writes."""
 
 import shutil
-from collections.abc import Generator
+from collections.abc import Buffer, Generator
 from pathlib import Path
 
 from cascadekit.arrays import Pixels
@@ -87,7 +87,7 @@ def _check_size(task: Task, size: tuple[int, int], entry: Entry) -> None:
         raise InputError(f"the boxes for {task.path} are of an image of size {entry.size}, not {size}")
 
 
-def _encoded(pixels: Pixels, is_lossy: bool) -> bytes | bytearray:
+def _encoded(pixels: Pixels, is_lossy: bool) -> Buffer:
     import imagecodecs
 
     return imagecodecs.jpeg8_encode(pixels, QUALITY) if is_lossy else imagecodecs.png_encode(pixels, 1)

@@ -13,7 +13,9 @@ from cascadekit_plugins.networks.sessions import IMAGENET, Device
 if TYPE_CHECKING:
     from onnxruntime import InferenceSession
 
-CORNERS = np.array([2, 3])  # SAM's labels for a box's two points
+Prompt = Literal["box", "centre"]
+
+LABELS = {"box": np.array([2, 3]), "centre": np.array([1])}  # SAM's, for a box's corners and for a point on an object
 STRIDE = 16
 LEAST_MARGIN = 1.5  # cells
 INPUTS = {"fine": 4, "middle": 2, "coarse": 1, "positions": 1}  # with their cells along one of the coarse map's
@@ -34,8 +36,11 @@ class Embedding:
     maps: list[np.ndarray]
     _decoder: "InferenceSession"
 
-    def decode(self, box: np.ndarray, margin: float) -> list[Answer]:
-        """Return four answers to a box in shares of the image, from the cells within `margin` times its size of it."""
+    def decode(self, box: np.ndarray, margin: float, prompt: Prompt = "box") -> list[Answer]:
+        """Return four answers to a box in shares of the image, from the cells within `margin` times its size of it.
+
+        SAM is prompted with the box, or only with its centre.
+        """
         cells = len(self.maps[-1])
         reach = margin * (box[2:] - box[:2]) + LEAST_MARGIN / cells
         wanted = np.clip([*(box[:2] - reach), *(box[2:] + reach)], 0, 1) * cells
@@ -45,7 +50,7 @@ class Embedding:
             for (name, scale), own in zip(INPUTS.items(), self.maps, strict=True)
         }
         points = (box * cells * STRIDE - (0, 0, 1, 1)).astype(np.float32).reshape(2, 2)  # SAM counts the last pixel in
-        parts["points"], parts["labels"] = points, CORNERS
+        parts["points"], parts["labels"] = points if prompt == "box" else points.mean(axis=0)[None], LABELS[prompt]
         frame, answers = np.array([x1, y1, x2, y2]) / cells, self._decoder.run(None, parts)
         return [Answer(logits, frame, float(quality)) for logits, quality in zip(*answers, strict=True)]
 

@@ -50,7 +50,7 @@ def straddling(superpixels: SuperpixelMap, corners: Corners) -> Floats:
     return _relative_to_area(straddled, corners)
 
 
-def _grid_lines(used: NDArray[np.bool], low: int, high: int) -> tuple[_Integers, _Integers]:
+def _grid_lines(used: NDArray[np.bool], low: np.int32, high: np.int32) -> tuple[_Integers, _Integers]:
     """Return the used places from `low` to `high`, and for every place the first of those at or after it."""
     lines = np.concatenate([[low], low + 1 + np.flatnonzero(used[low + 1 : high]), [high]]).astype(np.int32)
     return lines, lines[:-1].searchsorted(np.arange(len(used))).astype(np.int32)

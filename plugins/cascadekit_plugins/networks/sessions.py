@@ -28,6 +28,8 @@ def start_session(model: bytes | Path, device: str) -> "InferenceSession":
         provider = "CUDAExecutionProvider", {"device_id": device.partition(":")[2] or "0"}
     if provider[0] not in onnxruntime.get_available_providers():
         raise ConfigError(f"the device {device!r} needs the package onnxruntime-gpu in place of onnxruntime")
+    if device != "cpu":
+        onnxruntime.preload_dlls()  # CUDA and cuDNN from pip are on no search path
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     options.log_severity_level = 4  # errors come as exceptions

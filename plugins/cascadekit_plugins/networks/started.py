@@ -1,17 +1,15 @@
 """Keeps what a component has started for its present weights."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 from cascadekit import Learner, NotFittedError
-
-T = TypeVar("T")
 
 
 class NetworkLearner(Learner):
     """Base for components whose state is a network. Sessions are started on first use, and never pickled."""
 
-    def started(self, start: Callable[[], T], *settings: object) -> T:
+    def started[T](self, start: Callable[[], T], *settings: object) -> T:
         """Return the result of `start`, which is called again when the state or the settings have changed."""
         if not self.state:
             raise NotFittedError(f"{type(self).__name__} has not been fitted: train the cascade first")

@@ -117,7 +117,7 @@ class RankBest(_StructuredRanker):
     def top_rows(self, batch: Batch) -> np.ndarray:
         order = best_first(batch.overlaps)
         is_top = np.zeros(len(order), bool)
-        is_top[order] = batch.weights[order].cumsum() <= min(self.k, batch.weights.sum() / 2)
+        is_top[order] = batch.weights[order].cumsum() <= min(self.k, float(batch.weights.sum()) / 2)
         return is_top
 
 

@@ -41,6 +41,8 @@ class SamDecoder(Component):
     Attributes:
         encoder: The name of the cascade's `sam` analysis.
         prompts: The most windows that are decoded, best first.
+        box_prompts: After so many, SAM is told only a window's centre. It then finds fewer objects, but it no longer
+            draws a mask to fit whatever box it is given, which makes for cleaner pseudo-labels.
         answered: The IoU above which an earlier answer fits a window.
         margin: The decoder sees so many times the window's size around it, which is faster than the whole image.
         doubt: The power of SAM's measures in the score. More trusts SAM, and less the layers before it.
@@ -51,6 +53,7 @@ class SamDecoder(Component):
 
     encoder: str = "sam"
     prompts: Annotated[int, Limits(ge=1, le=10_000)] = 150
+    box_prompts: Annotated[int, Limits(ge=0)] | None = None
     answered: Annotated[float, Limits(ge=0, le=1)] = 0.8
     margin: Annotated[float, Limits(ge=0, le=1e6)] = 0.2
     doubt: Annotated[float, Limits(ge=0, le=100)] = 2.0
@@ -70,7 +73,8 @@ class SamDecoder(Component):
         for row in order:
             fits = overlaps(prompts[row], table[:, :4])[0]
             if fits.max(initial=-1) <= self.answered and decoded < self.prompts:
-                raw = embedding.decode(prompts[row], self.margin)
+                is_box = self.box_prompts is None or decoded < self.box_prompts
+                raw = embedding.decode(prompts[row], self.margin, "box" if is_box else "centre")
                 answers = [measured(answer, prompts[row]) for answer in raw]
                 masks, decoded = masks + answers, decoded + 1
                 table = np.vstack([table, [[*mask.box, mask.sam_iou * mask.stability, 0] for mask in answers]])
@@ -95,7 +99,7 @@ def measured(answer: Answer, prompt: np.ndarray) -> _Mask:
         return _Mask(prompt, np.full(GRID * GRID, -1, np.float32), answer.quality, 0.0)
     stability = np.count_nonzero(logits > 1) / np.count_nonzero(logits > -1)
     is_speck = statistics[:, cv2.CC_STAT_AREA] < SPECK * statistics[1:, cv2.CC_STAT_AREA].max()
-    logits = np.where(is_speck[islands] & (islands > 0), -logits, logits)
+    logits = np.where(is_speck[np.asarray(islands, np.int32)] & (islands > 0), -logits, logits)
     (left, right), (top, bottom) = (_extent(logits.max(axis=axis)) for axis in (0, 1))
     is_open = np.array([left, top, logits.shape[1] - right, logits.shape[0] - bottom]) <= 0
     if is_open.sum() > 2 or (is_open & (frame != (0, 0, 1, 1))).any():  # it spills out of the view, as a ground does

@@ -68,7 +68,7 @@ def _place(canvas: "_Canvas", sprites: Sequence[Pixels], side: float, count: int
         rng.choice(["scatter", "heaps", "rows"], p=[0.5, 0.33, 0.17]),
         rng.uniform(0, 360) * rng.integers(2),
     )
-    wobble, variation = rng.choice([4, 25, 180, 180]), rng.uniform(0.03, 0.35)
+    wobble, variation = int(rng.choice([4, 25, 180, 180])), rng.uniform(0.03, 0.35)
     centres = rng.uniform(0, SIZE, (count, 2))
     if layout == "heaps":
         heaps = rng.integers(1 + count // 12, size=count)

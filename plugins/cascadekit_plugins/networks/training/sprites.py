@@ -20,7 +20,7 @@ def cut_out(pixels: Pixels, mask: np.ndarray) -> Pixels:
 def drawn_kind(photos: Sequence[Pixels], rng: np.random.Generator, count: int = 4) -> list[Pixels]:
     """Return a few sprites of one kind: alike in outline, colour and shading, as objects of one class are."""
     family, aspect = int(rng.integers(6)), np.exp(rng.exponential(0.45))
-    roughness, corners, roundness = rng.uniform(0, 0.3) ** 1.3, int(rng.integers(3, 8)), rng.choice([3, 5, 12, 60])
+    roughness, corners, roundness = rng.uniform(0, 0.3) ** 1.3, int(rng.integers(3, 8)), int(rng.choice([3, 5, 12, 60]))
     colour, second = random_colour(rng), random_colour(rng)
     texture, shading = rng.choice([0, 0.25, 0.6, 1]) * rng.uniform(0.6, 1), rng.uniform(-0.3, 0.7) * rng.integers(2)
     marking, rim = rng.integers(8), rng.random() < 0.25
@@ -30,7 +30,7 @@ def drawn_kind(photos: Sequence[Pixels], rng: np.random.Generator, count: int = 
         np.linspace(-1, 1, size[1], dtype=np.float32), np.linspace(-1, 1, size[0], dtype=np.float32), indexing="ij"
     )
     light = rng.uniform(-0.6, 0.6, 2)
-    sprites = []
+    sprites: list[Pixels] = []
     for _ in range(count):
         outline = _outline(family, roughness, corners, roundness, rng)
         points = np.rint(((outline / np.abs(outline).max(axis=0) * 0.97 + 1) * size / 2 - 0.5) * 8).astype(np.int32)
