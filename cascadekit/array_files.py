@@ -34,7 +34,7 @@ def load_arrays(path: Path) -> dict[str, np.ndarray] | None:
         with safetensors.safe_open(path, "numpy") as file:
             stated = (file.metadata() or {}).get(CHECKSUM)
             arrays = {name: file.get_tensor(name) for name in list(file.keys())}
-    except (OSError, safetensors.SafetensorError):
+    except OSError, safetensors.SafetensorError:
         return None
     return arrays if stated == _checksum(arrays) else None
 

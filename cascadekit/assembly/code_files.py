@@ -84,7 +84,7 @@ def has_files(module: str) -> bool:
 def _places(top: str) -> list[str]:
     try:
         spec = None if top in sys.stdlib_module_names or top == "__main__" else find_spec(top)
-    except (ImportError, ValueError):
+    except ImportError, ValueError:
         return []
     if spec is None:
         return []

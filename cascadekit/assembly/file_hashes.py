@@ -25,7 +25,7 @@ def stamp(path: Path) -> Stamp | None:
     """Return a regular file's stamp."""
     try:
         status = path.stat()
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return None
     return Stamp(status.st_size, status.st_mtime_ns, status.st_ctime_ns) if stat.S_ISREG(status.st_mode) else None
 

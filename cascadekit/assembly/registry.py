@@ -63,7 +63,7 @@ class Registry:
         """Register a model file under a name for `load` and `--model`."""
         self.add("model", name, Path(path))
 
-    def merge(self, other: "Registry") -> None:
+    def merge(self, other: Registry) -> None:
         """Take over another registry's entries."""
         for entry in other.entries():
             self._tables[entry.kind][entry.name].append(entry)

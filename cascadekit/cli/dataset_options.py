@@ -37,7 +37,7 @@ def add_dataset_arguments(parser: argparse.ArgumentParser) -> None:
     add_range_argument(group)
 
 
-def add_range_argument(parser: "argparse._ActionsContainer") -> None:
+def add_range_argument(parser: argparse._ActionsContainer) -> None:
     """Add --range, as `value_range`."""
     parser.add_argument(
         "--range",
@@ -49,7 +49,7 @@ def add_range_argument(parser: "argparse._ActionsContainer") -> None:
     )
 
 
-def add_layout_arguments(parser: argparse.ArgumentParser) -> "argparse._ArgumentGroup":
+def add_layout_arguments(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
     """Add the options that say which images a dataset has, and which way up they are."""
     group = parser.add_argument_group("dataset")
     group.add_argument(
@@ -64,7 +64,7 @@ def add_layout_arguments(parser: argparse.ArgumentParser) -> "argparse._Argument
     return group
 
 
-def add_exif_argument(parser: "argparse._ActionsContainer") -> None:
+def add_exif_argument(parser: argparse._ActionsContainer) -> None:
     """Add --exif."""
     parser.add_argument(
         "--exif",
@@ -73,7 +73,7 @@ def add_exif_argument(parser: "argparse._ActionsContainer") -> None:
     )
 
 
-def dataset_from(args: argparse.Namespace, path: Path, *, training: bool = False) -> "Dataset":
+def dataset_from(args: argparse.Namespace, path: Path, *, training: bool = False) -> Dataset:
     """Read a dataset as the options of `add_dataset_arguments` say.
 
     With `training` and without --split, a dataset that has splits gives its training split, and the log says so.

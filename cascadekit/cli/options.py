@@ -17,7 +17,7 @@ FORMATS_HELP = (
 )
 
 
-def add_output_arguments(parser: argparse.ArgumentParser) -> "argparse._ArgumentGroup":
+def add_output_arguments(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
     """Add the options that say where proposals go."""
     group = parser.add_argument_group("output")
     group.add_argument(
@@ -28,7 +28,7 @@ def add_output_arguments(parser: argparse.ArgumentParser) -> "argparse._Argument
     return group
 
 
-def exit_status(report: "Report") -> int:
+def exit_status(report: Report) -> int:
     """Name the images that failed, and return the status to exit with."""
     for failure in report.failures:
         print(f"cascadekit: error: {failure}", file=sys.stderr)
@@ -39,18 +39,18 @@ def exit_status(report: "Report") -> int:
     return 1 if report.failures else 0
 
 
-def add_jobs_argument(parser: "argparse._ActionsContainer") -> None:
+def add_jobs_argument(parser: argparse._ActionsContainer) -> None:
     """Add --jobs."""
     parser.add_argument("--jobs", type=int, metavar="N", default=1, help="workers, or -1 for one a core (default: 1)")
 
 
-def add_model_arguments(parser: "argparse._ActionsContainer") -> None:
+def add_model_arguments(parser: argparse._ActionsContainer) -> None:
     """Add --model, which is None unless given, and --set."""
     parser.add_argument("--model", metavar="NAME|FILE", help="a model's name or file (default: default)")
     add_settings_argument(parser)
 
 
-def add_settings_argument(parser: "argparse._ActionsContainer") -> None:
+def add_settings_argument(parser: argparse._ActionsContainer) -> None:
     """Add --set."""
     parser.add_argument(
         "--set",
@@ -63,7 +63,7 @@ def add_settings_argument(parser: "argparse._ActionsContainer") -> None:
     )
 
 
-def model_from(args: argparse.Namespace) -> "Cascade":
+def model_from(args: argparse.Namespace) -> Cascade:
     """Load the model that `add_model_arguments` describes."""
     from cascadekit.assembly.models import DEFAULT_MODEL, load
 

@@ -27,7 +27,7 @@ def run(args: argparse.Namespace) -> int:
     return 1 if problems else 0
 
 
-def _listing(registry: "Registry") -> str:
+def _listing(registry: Registry) -> str:
     from cascadekit.assembly.registry import KINDS
 
     blocks = []
@@ -39,7 +39,7 @@ def _listing(registry: "Registry") -> str:
     return "\n\n".join(blocks)
 
 
-def _details(registry: "Registry", names: list[str]) -> str:
+def _details(registry: Registry, names: list[str]) -> str:
     import inspect
     from pathlib import Path
 
@@ -59,7 +59,7 @@ def _details(registry: "Registry", names: list[str]) -> str:
     return "\n\n".join(blocks)
 
 
-def _call(entry: "Entry") -> str:
+def _call(entry: Entry) -> str:
     """Show a component as its class with its parameters' defaults."""
     from dataclasses import fields, is_dataclass
     from inspect import Parameter

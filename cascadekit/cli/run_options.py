@@ -26,7 +26,7 @@ PASSED_ON = (
 )
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> "argparse._ArgumentGroup":
+def add_arguments(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
     """Add the shared options, and return the group of those for the output."""
     parser.add_argument(
         "paths", nargs="+", type=Path, metavar="PATH", help="images, videos and folders, or one dataset"
@@ -51,7 +51,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> "argparse._ArgumentGroup":
     return output
 
 
-def run(function: Callable[..., "Report"], args: argparse.Namespace, **own: Any) -> int:
+def run(function: Callable[..., Report], args: argparse.Namespace, **own: Any) -> int:
     """Call `propose_files` or `find_files` with the shared options and its own, and return the exit status."""
     from cascadekit.assembly.models import DEFAULT_MODEL, model_path
     from cascadekit.parallel.cluster import on_dask

@@ -2,6 +2,7 @@
 
 import copyreg
 import inspect
+from annotationlib import Format, ForwardRef
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cache, partial
@@ -96,7 +97,7 @@ def as_component(kind: str, given: Any) -> Any:
         return given
     wrapped = WRAPPERS[kind](given)
     try:
-        inspect.signature(given).bind(*ARGUMENTS[kind])
+        inspect.signature(given, annotation_format=Format.FORWARDREF).bind(*ARGUMENTS[kind])
     except TypeError:
         raise ConfigError(f"as a {kind}, {label(wrapped)} must take ({', '.join(ARGUMENTS[kind])})") from None
     except ValueError:  # a built-in function may not tell
@@ -156,14 +157,17 @@ def checked_parameters(factory: Any, values: Mapping[str, Any]) -> dict[str, Any
 
 @cache
 def _class_signature(factory: type) -> Mapping[str, inspect.Parameter]:
-    found = inspect.signature(factory).parameters
+    found = inspect.signature(factory, annotation_format=Format.FORWARDREF).parameters
     return {name: p for name, p in found.items() if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)}
 
 
 @cache
 def _hints(factory: Any) -> dict[str, Any]:
     annotated = factory if hasattr(factory, "__dataclass_fields__") else factory.__init__
-    return get_type_hints(annotated, include_extras=True)
+    hints = get_type_hints(annotated, include_extras=True, format=Format.FORWARDREF)
+    return {
+        name: hint for name, hint in hints.items() if not isinstance(hint, ForwardRef)
+    }  # known to type checkers only
 
 
 def _reject_ignored_keys(given: Any, converted: Any) -> None:

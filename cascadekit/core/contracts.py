@@ -41,7 +41,7 @@ def blaming(kind: str, component: object) -> Iterator[None]:
     """Name the component in whatever goes wrong inside."""
     try:
         yield
-    except (CascadekitError, MemoryError, OSError):
+    except CascadekitError, MemoryError, OSError:
         raise
     except Exception as error:
         cause = str(error) if isinstance(error, _BreachError) else f"failed: {one_line(error)}"

@@ -36,7 +36,7 @@ class Masks(Sequence[Bitmap]):
             raise InputError(f"a mask's runs do not add up to an image of size {size}")
 
     @classmethod
-    def from_arrays(cls, bitmaps: Iterable[ArrayLike], size: tuple[int, int]) -> "Masks":
+    def from_arrays(cls, bitmaps: Iterable[ArrayLike], size: tuple[int, int]) -> Masks:
         """Encode (H, W) arrays for an image of that width and height."""
         runs = []
         for bitmap in bitmaps:
@@ -46,7 +46,7 @@ class Masks(Sequence[Bitmap]):
         return cls(runs, size)
 
     @classmethod
-    def from_logits(cls, logits: Floats, boxes: Floats, size: tuple[int, int]) -> "Masks":
+    def from_logits(cls, logits: Floats, boxes: Floats, size: tuple[int, int]) -> Masks:
         """Stretch (N, side²) grids over their boxes, and keep what is above zero."""
         side, runs = math.isqrt(logits.shape[1]), []
         for grid, (x1, y1, x2, y2) in zip(logits, np.rint(boxes).astype(int).tolist(), strict=True):
@@ -64,8 +64,8 @@ class Masks(Sequence[Bitmap]):
     @overload
     def __getitem__(self, index: int) -> Bitmap: ...
     @overload
-    def __getitem__(self, index: slice | np.ndarray | list[int]) -> "Masks": ...
-    def __getitem__(self, index: Any) -> "Bitmap | Masks":
+    def __getitem__(self, index: slice | np.ndarray | list[int]) -> Masks: ...
+    def __getitem__(self, index: Any) -> Bitmap | Masks:
         if isinstance(index, Integral):
             return self.crop(int(index), (0, 0, *self.size))
         return Masks((self.runs[row] for row in np.arange(len(self))[index]), self.size)

@@ -43,10 +43,10 @@ class Proposals:
     def __len__(self) -> int:
         return len(self.boxes)
 
-    def __iter__(self) -> Iterator["Proposals"]:
+    def __iter__(self) -> Iterator[Proposals]:
         return (self[row] for row in range(len(self)))
 
-    def __getitem__(self, index: int | slice | np.ndarray | Sequence[int]) -> "Proposals":
+    def __getitem__(self, index: int | slice | np.ndarray | Sequence[int]) -> Proposals:
         rows = np.arange(len(self))[[index] if isinstance(index, Integral) else index]
         columns = {name: column[rows] for name, column in self.columns.items()}
         return Proposals(self.boxes[rows], self.scores[rows], self.size, columns)
@@ -58,7 +58,7 @@ class Proposals:
         return masks
 
     @staticmethod
-    def join(parts: Sequence["Proposals"]) -> "Proposals":
+    def join(parts: Sequence[Proposals]) -> Proposals:
         """Concatenate results of one model for one image, without sorting them."""
         filled, size = [part for part in parts if len(part)] or parts[:1], parts[0].size
         columns = {

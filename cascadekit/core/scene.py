@@ -17,7 +17,7 @@ Region = tuple[int, int, int, int]
 class Analysis[T](Protocol):
     """Work on an image that several components share, such as superpixels."""
 
-    def compute(self, scene: "Scene") -> T:
+    def compute(self, scene: Scene) -> T:
         """Return the result, which its users must not change."""
 
 
@@ -72,7 +72,7 @@ class Scene:
         return self._computed(name, self.analyses[name], name)
 
     @staticmethod
-    def share(scenes: Sequence["Scene"]) -> None:
+    def share(scenes: Sequence[Scene]) -> None:
         """Compute at once, for scenes of one cascade, each shared analysis that has `compute_many(scenes)`."""
         for name, analysis in scenes[0].analyses.items() if len(scenes) > 1 else ():
             if hasattr(analysis, "compute_many"):

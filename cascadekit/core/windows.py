@@ -53,21 +53,21 @@ class Windows:
         values = self.column(name)
         return np.flatnonzero(values == 0 if values.ndim == 1 else ~values.any(axis=1))
 
-    def take(self, rows: Indices) -> "Windows":
+    def take(self, rows: Indices) -> Windows:
         """Return the given rows, in that order."""
         columns = {name: column.take(rows, axis=0) for name, column in self.columns.items()}
         return Windows(self.boxes.take(rows, axis=0), columns)
 
-    def head(self, count: int) -> "Windows":
+    def head(self, count: int) -> Windows:
         """Return the first rows."""
         return Windows(self.boxes[:count], {name: column[:count] for name, column in self.columns.items()})
 
-    def with_columns(self, **columns: Floats) -> "Windows":
+    def with_columns(self, **columns: Floats) -> Windows:
         """Return the same boxes with these columns added or replaced."""
         return Windows(self.boxes, {**self.columns, **columns})
 
     @staticmethod
-    def join(parts: Sequence["Windows"]) -> "Windows":
+    def join(parts: Sequence[Windows]) -> Windows:
         """Concatenate windows. Rows whose part lacks a column get zeros in it.
 
         Those without a score come after all that have one, in their order.

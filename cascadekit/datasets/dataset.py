@@ -44,8 +44,8 @@ class Dataset(Sequence[Example]):
     @overload
     def __getitem__(self, index: int) -> Example: ...
     @overload
-    def __getitem__(self, index: slice) -> "Dataset": ...
-    def __getitem__(self, index: int | slice) -> "Example | Dataset":
+    def __getitem__(self, index: slice) -> Dataset: ...
+    def __getitem__(self, index: int | slice) -> Example | Dataset:
         return replace(self, examples=self.examples[index]) if isinstance(index, slice) else self.examples[index]
 
     @property
@@ -55,7 +55,7 @@ class Dataset(Sequence[Example]):
 
     def filtered(
         self, *, difficult: bool = True, truncated: bool = True, classes: Collection[str] | None = None
-    ) -> "Dataset":
+    ) -> Dataset:
         """Return the same images without difficult or truncated objects, or with those of some classes only.
 
         Difficult and truncated objects that are left out become `ignored` regions. A note counts what is left out.

@@ -31,7 +31,7 @@ class CocoAnnotations:
     is_crowd: np.ndarray
     category_ids: np.ndarray
 
-    def take(self, rows: np.ndarray) -> "CocoAnnotations":
+    def take(self, rows: np.ndarray) -> CocoAnnotations:
         """Return some of the annotations."""
         return CocoAnnotations(self.xywh[rows], self.areas[rows], self.is_crowd[rows], self.category_ids[rows])
 

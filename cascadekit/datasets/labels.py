@@ -67,7 +67,7 @@ def coordinate(text: str | float | None, where: str) -> float:
     """Parse a number that `where` names in an error."""
     try:
         value = math.nan if text is None else float(text)
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         value = math.nan
     if not abs(value) < LARGEST_COORDINATE:
         raise InputError(f"{where} is {'missing' if text is None else f'{text!r:.40}, not a usable number'}")

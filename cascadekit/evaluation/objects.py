@@ -38,7 +38,7 @@ class Objects:
         return len(self.boxes)
 
     @staticmethod
-    def of(examples: Sequence[Example], protocol: str) -> "Objects":
+    def of(examples: Sequence[Example], protocol: str) -> Objects:
         """Gather the objects of at least one example."""
 
         def column(name: str, default: str | bool) -> np.ndarray:

@@ -46,7 +46,7 @@ class Detections:
     bins: np.ndarray
 
     @staticmethod
-    def of(boxes: Floats, scores: Floats, truth: Floats, cut: float | None) -> "Detections":
+    def of(boxes: Floats, scores: Floats, truth: Floats, cut: float | None) -> Detections:
         """Match an image's boxes, which come best first, with its objects."""
         hits = hits_of(boxes[: MOST_FOR_AP if cut is None else None], truth)
         returned, bins = np.zeros(2), np.zeros((3, BINS))
@@ -57,7 +57,7 @@ class Detections:
         return Detections(scores[:MOST_FOR_AP].copy(), hits[:MOST_FOR_AP].copy(), cut, returned, bins)
 
     @staticmethod
-    def join(parts: Sequence["Detections"]) -> "Detections":
+    def join(parts: Sequence[Detections]) -> Detections:
         """Gather images."""
         return Detections(
             np.concatenate([part.scores for part in parts]),

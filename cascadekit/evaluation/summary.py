@@ -80,4 +80,4 @@ def layer_table(metrics: Mapping[str, Any]) -> Table:
 
 def _aligned(table: Table) -> str:
     first, *others = (max(map(len, column)) for column in zip(*table, strict=True))
-    return "\n".join("  ".join([row[0].ljust(first), *map(str.rjust, row[1:], others)]) for row in table)
+    return "\n".join("  ".join([row[0].ljust(first), *map(str.rjust, row[1:], others, strict=True)]) for row in table)

@@ -30,7 +30,7 @@ class Credits:
     by_count: Mapping[int, np.ndarray]
 
     @staticmethod
-    def of(evaluation: Evaluation) -> "Credits":
+    def of(evaluation: Evaluation) -> Credits:
         """Keep what a comparison needs of an evaluation."""
         objects, paths = evaluation.objects, [str(example.path) for example in evaluation.examples]
         by_count = {count: evaluation.credits(count) for count in headline_counts(evaluation)}

@@ -89,7 +89,7 @@ class Output:
         """Return the files that an experiment wrote here, and that nobody has changed since."""
         try:
             hashes = msgspec.json.decode((self.folder / INDEX).read_bytes(), type=_Index).files
-        except (OSError, msgspec.MsgspecError):
+        except OSError, msgspec.MsgspecError:
             return []
         root, paths = self.folder.resolve(), {self.folder / name: then for name, then in hashes.items()}
         inside = [path for path in paths if path.is_file() and root in path.resolve().parents]

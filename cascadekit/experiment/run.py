@@ -36,7 +36,7 @@ CACHED_TIMES = "Features may have come from the cache: set cache.enabled=false t
 class Study(Protocol):
     """Takes the place of the standard evaluation, to draw or measure something else."""
 
-    def run(self, run: "Run") -> Mapping[str, Any]:
+    def run(self, run: Run) -> Mapping[str, Any]:
         """Write any pictures to `run.folder`, and return the plain data for its metrics.json."""
 
 

@@ -68,7 +68,7 @@ class Settings(Component):
     report: bool = True
 
     @staticmethod
-    def of(config: Mapping[str, Any]) -> "Settings":
+    def of(config: Mapping[str, Any]) -> Settings:
         """Read a composed config."""
         values = {name: config[name] for name in signature(Settings) if name in config}
         return Settings(**checked_parameters(Settings, values | {"test": section(config, "test")}))

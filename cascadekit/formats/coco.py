@@ -85,7 +85,7 @@ def read(path: Path) -> Table:
     return table
 
 
-def _masks(stated: list[Rle]) -> "Masks":
+def _masks(stated: list[Rle]) -> Masks:
     from cascadekit.core.masks import Masks
 
     runs = (rle.expanded(mask.counts.encode()) if isinstance(mask.counts, str) else mask.counts for mask in stated)

@@ -34,7 +34,7 @@ class NativeFile:
     offsets: list[int]
 
     @classmethod
-    def scan(cls, path: Path) -> "NativeFile":
+    def scan(cls, path: Path) -> NativeFile:
         """Go through a file once, without keeping its boxes."""
         with open_regular(path) as file:
             run = _read_header(file)

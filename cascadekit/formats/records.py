@@ -39,7 +39,7 @@ class Settings(msgspec.Struct):
     min_size: float | None = None
     every: Annotated[int, msgspec.Meta(ge=1)] | None = None
 
-    def difference(self, other: "Settings") -> str | None:
+    def difference(self, other: Settings) -> str | None:
         """Name the first setting that differs, with both values."""
         for name, own in msgspec.structs.asdict(self).items():
             if own != getattr(other, name):
@@ -115,19 +115,19 @@ class Record:
     columns: Mapping[str, Any] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, entry: Entry, found: "Proposals") -> "Record":
+    def of(cls, entry: Entry, found: Proposals) -> Record:
         """Return the record of these proposals, with their size in its entry."""
         return cls(msgspec.structs.replace(entry, size=found.size), found.boxes, found.scores, found.columns)
 
     @property
-    def proposals(self) -> "Proposals":
+    def proposals(self) -> Proposals:
         """The boxes, scores and columns."""
         from cascadekit.core.proposals import Proposals
 
         return Proposals(self.boxes, self.scores, self.entry.size, self.columns)
 
     @property
-    def masks(self) -> "Masks | None":
+    def masks(self) -> Masks | None:
         """Each box's mask, if the model makes any."""
         return self.columns.get(MASKS)
 

@@ -65,7 +65,7 @@ def decoding() -> Iterator[None]:
     """Turn the many types of error that decoders raise on damaged data into one."""
     try:
         yield
-    except (InputError, MemoryError, ImportError):
+    except InputError, MemoryError, ImportError:
         raise
     except Image.DecompressionBombError as error:
         raise InputError(str(error)) from error

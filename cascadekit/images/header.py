@@ -48,7 +48,7 @@ def exif_orientation(block: bytes | None) -> int | None:
     try:
         exif.load(block)
         return valid_orientation(exif.get(ExifTags.Base.Orientation))
-    except (SyntaxError, ValueError, OSError, struct.error):  # viewers show such a picture as it is stored
+    except SyntaxError, ValueError, OSError, struct.error:  # viewers show such a picture as it is stored
         return None
 
 

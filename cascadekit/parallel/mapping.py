@@ -26,7 +26,7 @@ def map_images[Item, Result](
     description: str = "Images",
     *,
     fork: bool = False,
-) -> Generator[Result, None, None]:
+) -> Generator[Result]:
     """Yield `function(item)` for each item, in order, with a progress bar on a terminal.
 
     Args:
@@ -69,7 +69,7 @@ def use_one_thread() -> None:
 
 def _spread[Item, Result](
     function: Callable[[Item], Result], items: Iterable[Item], count: int | None, jobs: int, fork: bool
-) -> Generator[Result, None, None]:
+) -> Generator[Result]:
     apply, backend = partial(_apply, function), cluster.chosen_backend()
     if backend is None:
         workers = min(jobs if jobs > 0 else _cores(), count or sys.maxsize)

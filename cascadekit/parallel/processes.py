@@ -32,7 +32,7 @@ from {__name__} import serve
 serve(None, sys.stdin.buffer, answers)
 """
 
-_kept: ContextVar[list["_Worker"] | None] = ContextVar("kept workers", default=None)
+_kept: ContextVar[list[_Worker] | None] = ContextVar("kept workers", default=None)
 
 
 class WorkerLostError(CascadekitError):

@@ -27,7 +27,7 @@ class Copier:
     def __init__(self, inputs: Inputs, value_range: tuple[float, float] | None) -> None:
         self._inputs, self._value_range = inputs, value_range
         self._tasks = {str(task.name.id): task for task in inputs.tasks}
-        self._video: tuple[Task, Generator[Frame, None, None]] | None = None
+        self._video: tuple[Task, Generator[Frame]] | None = None
 
     def __call__(self, entry: Entry, folder: Path, stem: str) -> str:
         """Put an entry's image into a folder, and return the file's name. A video's frames come in order."""

@@ -53,7 +53,7 @@ class Job:
         self._count, self._names, self._failed = 0, list[Name](), dict[Name, Record]()
         self._issued, self._has_warned = dict[Name, Task](), False
 
-    def streamed(self) -> tuple[list[Entry], Generator[Record, None, None]]:
+    def streamed(self) -> tuple[list[Entry], Generator[Record]]:
         """Return the entries of a job without videos, as far as they are known, and its records as they arrive."""
         tasks = list(self._left(None))
         return [Entry(name) for name in self._names], self._computed(tasks)
@@ -90,7 +90,7 @@ class Job:
                     return all(a.shape == b.shape and np.allclose(a, b, rtol=1e-5) for a, b in pairs)
         return True
 
-    def _left(self, journal: Journal | None) -> Generator[Task, None, None]:
+    def _left(self, journal: Journal | None) -> Generator[Task]:
         """Yield this shard's images that are not done yet."""
         for task in self.inputs.tasks:
             if task.is_video:
@@ -142,7 +142,7 @@ class Job:
         )
         return self._earlier.has_drawing(task) and has_crops and is_kept
 
-    def _computed(self, tasks: Iterable[Task], journal: Journal | None = None) -> Generator[Record, None, None]:
+    def _computed(self, tasks: Iterable[Task], journal: Journal | None = None) -> Generator[Record]:
         """The first image is done in this process, so that workers find the kernels compiled."""
         last_cause, repeats = "", 0
         issued: Iterable[Task] = list(map(self._issue, tasks)) if isinstance(tasks, list) else map(self._issue, tasks)

@@ -23,7 +23,7 @@ class Stamp(NamedTuple):
     frames: int | None = None
 
     @classmethod
-    def of(cls, path: str, exif: bool) -> "Stamp":
+    def of(cls, path: str, exif: bool) -> Stamp:
         """Return the stamp of a file as it is now."""
         path = os.path.abspath(path)  # noqa: PTH100 (links are not to be resolved)
         try:
@@ -32,7 +32,7 @@ class Stamp(NamedTuple):
             return cls(path, -1, -1, exif)
         return cls(path, status.st_size, status.st_mtime_ns, exif)
 
-    def is_as(self, now: "Stamp") -> bool:
+    def is_as(self, now: Stamp) -> bool:
         """Whether it is the same file, unchanged, though perhaps moved."""
         return self[1:4] == now[1:4] and (self.path == now.path or _is_gone_or_same(self.path, now.path))
 
@@ -44,7 +44,7 @@ class Header(msgspec.Struct):
     shard: tuple[int, int]
     identity: str
 
-    def difference(self, other: "Header") -> str | None:
+    def difference(self, other: Header) -> str | None:
         """Name what differs."""
         if difference := self.settings.difference(other.settings):
             return f"other settings ({difference})"

@@ -96,5 +96,5 @@ def _sample(task: Task) -> str | None:
         if not task.is_video:
             read_image(task.path)
         return checksum(Path(task.path), SAMPLED_BYTES)
-    except (InputError, OSError, MemoryError):
+    except InputError, OSError, MemoryError:
         return None

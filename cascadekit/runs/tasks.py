@@ -30,7 +30,7 @@ class Task:
     orientation: int = 1
     failure: str | None = None
 
-    def at(self, frame: int, is_alone: bool) -> "Task":
+    def at(self, frame: int, is_alone: bool) -> Task:
         """Return a frame of this video. Its id is its number, after the video's id unless that is the only input."""
         file = f"{os.path.splitext(self.name.file)[0]}_{frame:06}.jpg"  # noqa: PTH122 (it is on no disk)
         name = Name(frame if is_alone else f"{self.name.id}/{frame:06}", file)

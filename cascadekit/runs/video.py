@@ -53,7 +53,7 @@ class VideoEndError(InputError):
         self.number = number
 
 
-def frames_of(path: str) -> Generator[Frame, None, None]:
+def frames_of(path: str) -> Generator[Frame]:
     """Yield a video's frames in order. Those before a `VideoEndError` are the ones that the whole file has."""
     import av
     from av.video.reformatter import VideoReformatter
@@ -91,7 +91,7 @@ def comment_of(path: Path) -> str:
     try:
         with _opened(str(path)) as container:
             return str(container.metadata.get("comment", ""))
-    except (av.FFmpegError, OSError, InputError):
+    except av.FFmpegError, OSError, InputError:
         return ""
 
 
@@ -138,7 +138,7 @@ def _decoded(container: Any, stream: Any, interval: float) -> Iterator[Any]:
             except av.InvalidDataError:
                 if last is not None:  # a recording may start between two key frames
                     raise
-    except (av.FFmpegError, EOFError):
+    except av.FFmpegError, EOFError:
         # The decoder still holds a few frames. Those after a gap would get the numbers of the frames that are lost.
         for frame in stream.decode(None):
             if last is not None and not 0 < (frame.time or 0) - (last.time or 0) < 1.5 * interval:

@@ -92,7 +92,7 @@ class Batch:
         if not len(self.trust):
             object.__setattr__(self, "trust", np.ones(len(self.boxes), np.float32))
 
-    def take(self, rows: np.ndarray) -> "Batch":
+    def take(self, rows: np.ndarray) -> Batch:
         """Return some of the rows."""
         return Batch(*(getattr(self, column.name)[rows] for column in fields(self)))
 

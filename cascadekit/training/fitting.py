@@ -97,7 +97,7 @@ def _runnable(cascade: Cascade, example: Example) -> Cascade | None:
             try:
                 windows = layer.apply(scene, windows)
                 break
-            except (InputError, PluginError):
+            except InputError, PluginError:
                 if len(layer.features) < 2:
                     return None
                 layer.features = layer.features[:-1]

@@ -3,7 +3,7 @@ from dataclasses import dataclass
 import numpy as np
 import pytest
 
-from cascadekit import Component, ConfigError, InputError, NotFittedError, Sampling
+from cascadekit import Cascade, Component, ConfigError, InputError, Layer, NotFittedError, Sampling
 from cascadekit.core.components import parameters
 from tests.toys import Fixed, LeastSquares, Scatter, Vividness
 
@@ -54,3 +54,18 @@ def test_learned_arrays_are_checked(state):
     ranker.state = state
     with pytest.raises(InputError, match=r"'weights' as float32 \(2,\)"):
         ranker.learned("weights", (2,))
+
+
+def test_annotations_may_name_what_only_a_type_checker_imports():
+    def source(scene: Absent):  # noqa: F821
+        return [[0, 0, 4, 4]]
+
+    @dataclass(frozen=True)
+    class Cached(Component):
+        count: int = 1
+        model: Absent = None  # noqa: F821
+
+    assert len(Cascade([source], [Layer()]).propose(np.zeros((9, 9)))) == 1
+    assert Cached(2, "any").model == "any"
+    with pytest.raises(ConfigError, match="count"):
+        Cached("many")

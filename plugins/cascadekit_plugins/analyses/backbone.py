@@ -56,7 +56,7 @@ class Backbone(Component):
 
 
 @lru_cache(maxsize=2)
-def _runner(backbone: Backbone) -> "Runner":
+def _runner(backbone: Backbone) -> Runner:
     with needs_extra("deep", "a pretrained backbone"):
         from cascadekit_plugins.backbones.runner import Runner
         from cascadekit_plugins.backbones.weights import find_weights

@@ -25,7 +25,7 @@ class PixelWindows:
     places: NDArray[np.uint32]
 
     @staticmethod
-    def of(scene: Scene, windows: Windows) -> "PixelWindows":
+    def of(scene: Scene, windows: Windows) -> PixelWindows:
         """Round and order the windows, once for all the features of a layer."""
         return scene.get(RoundWindows(windows))
 

@@ -34,7 +34,7 @@ class Embedding:
     """The encoder's maps of one image."""
 
     maps: list[np.ndarray]
-    _decoder: "InferenceSession"
+    _decoder: InferenceSession
 
     def decode(self, box: np.ndarray, margin: float, prompt: Prompt = "box") -> list[Answer]:
         """Return four answers to a box in shares of the image, from the cells within `margin` times its size of it.
@@ -84,7 +84,7 @@ class SamEncoder(Component):
 
 
 @lru_cache(maxsize=2)
-def _sessions(sam: SamEncoder) -> tuple["InferenceSession", "InferenceSession"]:
+def _sessions(sam: SamEncoder) -> tuple[InferenceSession, InferenceSession]:
     from cascadekit_plugins.backbones.sam_runner import start_sam
 
     return start_sam(sam.side, sam.precision if sam.device == "cpu" else "float32", sam.folder, sam.device)

@@ -30,7 +30,7 @@ class SuperpixelMap:
     runs: NDArray[np.int32]
 
     @staticmethod
-    def measure(labels: Labels, count: int) -> "SuperpixelMap":
+    def measure(labels: Labels, count: int) -> SuperpixelMap:
         """Measure labels that use every number below `count`."""
         height, width = labels.shape
         boxes, sizes = np.tile(np.array([width, height, 0, 0], np.int32), (count, 1)), np.zeros(count, np.int32)

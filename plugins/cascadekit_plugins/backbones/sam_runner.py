@@ -27,9 +27,7 @@ FILES = {
 GRAPHS_VERSION = 1  # raise it when sam_export changes what it writes
 
 
-def start_sam(
-    side: int, precision: str, folder: str | None, device: str
-) -> tuple["InferenceSession", "InferenceSession"]:
+def start_sam(side: int, precision: str, folder: str | None, device: str) -> tuple[InferenceSession, InferenceSession]:
     """Return the sessions of the encoder and the decoder."""
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "cascadekit-sam")
     graphs = cache / f"{COMMIT[:12]}-{GRAPHS_VERSION}-{side}-{precision}"

@@ -82,7 +82,7 @@ class Weights:
     head: Graph
 
     @classmethod
-    def from_state(cls, state: Mapping[str, np.ndarray]) -> "Weights":
+    def from_state(cls, state: Mapping[str, np.ndarray]) -> Weights:
         """Read and check a network, which may come from a stranger's file."""
         trunk, head = Graph.from_state(state, "trunk"), Graph.from_state(state, "head")
         try:

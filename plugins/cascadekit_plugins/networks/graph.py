@@ -59,7 +59,7 @@ class Graph:
     arrays: dict[str, np.ndarray] = field(default_factory=dict)
 
     @classmethod
-    def from_state(cls, state: Mapping[str, np.ndarray], name: str) -> "Graph":
+    def from_state(cls, state: Mapping[str, np.ndarray], name: str) -> Graph:
         """Read and check the graph that `to_state` stored."""
         try:
             structure = msgspec.json.decode(state[name].tobytes(), type=_Structure)
@@ -99,7 +99,7 @@ class Graph:
         weight *= gain.reshape(-1, *[1] * (weight.ndim - 1))
         return weight, (shift - mean * gain).astype(np.float32)
 
-    def pruned(self) -> "Graph":
+    def pruned(self) -> Graph:
         """Return the graph without the layers that no output needs."""
         needed = set(self.outputs)
         for node in reversed(self.nodes):

@@ -41,7 +41,7 @@ class Runtime:
 
     def views(
         self, images: Sequence[Pixels], backbones: Sequence[Floats | None], sides: Sequence[float]
-    ) -> list["NetworkView"]:
+    ) -> list[NetworkView]:
         """Look at each image at each side. Images with equal canvases go through the trunk together."""
         sizes = [(image.shape[1], image.shape[0]) for image in images]
         looks: list[list[Look]] = [[] for _ in images]

@@ -16,7 +16,7 @@ Device = Annotated[str, Limits(pattern=r"^(cpu|cuda(:\d+)?)$")]
 IMAGENET = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], np.float32) * 255
 
 
-def start_session(model: bytes | Path, device: str) -> "InferenceSession":
+def start_session(model: bytes | Path, device: str) -> InferenceSession:
     """Return a session that starts no threads, and so is safe to share and to fork.
 
     Only a model that is given as a path can have external data, which then lies beside it.

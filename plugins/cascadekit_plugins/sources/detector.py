@@ -78,7 +78,7 @@ class Detector(Component):
         filled = np.maximum(np.rint(sides * min(width / scene.width, height / scene.height)), 1).astype(int)
         return (width, height), (width, height) if layout == "detr" else tuple(filled.tolist())
 
-    def _opened(self) -> tuple["InferenceSession", Layout]:
+    def _opened(self) -> tuple[InferenceSession, Layout]:
         if self.path is None:
             raise ConfigError("the source 'detector' needs an ONNX file: pass --set path=FILE, or load(..., path=FILE)")
         if not Path(self.path).is_file():
@@ -98,7 +98,7 @@ class Detector(Component):
 
 
 @lru_cache(maxsize=2)
-def _session(path: str, device: str, version: tuple[int, ...]) -> "InferenceSession":
+def _session(path: str, device: str, version: tuple[int, ...]) -> InferenceSession:
     """`version` is part of the key, so that a changed file is read again."""
     return start_session(Path(path), device)
 

@@ -29,7 +29,7 @@ class BlindRecall(Component):
 
     boxes: str = "voc2007-test-boxes.csv"
 
-    def run(self, run: "Run") -> dict[str, Any]:
+    def run(self, run: Run) -> dict[str, Any]:
         from cascadekit.evaluation import average_recall
 
         overlaps: list[np.float32] = []

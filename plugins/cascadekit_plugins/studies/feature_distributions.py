@@ -30,7 +30,7 @@ class FeatureDistributions(Component):
     good: Annotated[float, Limits(gt=0, le=1)] = 0.7
     bad: Annotated[float, Limits(gt=0, le=1)] = 0.3
 
-    def run(self, run: "Run") -> dict[str, Any]:
+    def run(self, run: Run) -> dict[str, Any]:
         from cascadekit.parallel import map_images
         from cascadekit.report import new_figure
 

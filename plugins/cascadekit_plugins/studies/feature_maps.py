@@ -28,7 +28,7 @@ class FeatureMaps(Component):
     maps: Literal["boundaries", "edges"] = "boundaries"
     photograph: Literal["astronaut", "chelsea", "coffee"] = "coffee"
 
-    def run(self, run: "Run") -> dict[str, Any]:
+    def run(self, run: Run) -> dict[str, Any]:
         from scipy import ndimage
         from skimage import data
 

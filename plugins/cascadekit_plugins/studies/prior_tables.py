@@ -22,7 +22,7 @@ PANELS = (
 class PriorTables(Component):
     """Draws the three tables of the cascade's prior, and gives the mean size of its windows."""
 
-    def run(self, run: "Run") -> dict[str, Any]:
+    def run(self, run: Run) -> dict[str, Any]:
         from matplotlib.colors import PowerNorm
 
         from cascadekit.report import new_figure

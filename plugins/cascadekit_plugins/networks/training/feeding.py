@@ -69,7 +69,7 @@ class Feed:
                 multiprocessing_context="fork",
                 prefetch_factor=2,
             )
-        for group in batched(rounds, self._mixed):
+        for group in batched(rounds, self._mixed, strict=True):
             yield from chain.from_iterable(zip(*group, strict=True))
 
     def round(self, number: int, spread: Callable[..., Iterable[Any]], most: int | None = None) -> list[Step]:
@@ -82,7 +82,8 @@ class Feed:
             views = self.stream.batch(pictures, index * self.batch, self.batch, rng)
             return minibatch(views, anchors(self.design, *views[0].size), self.inputs)
 
-        return list(map(list, batched(spread(made, range(self._round_steps * self.parts)[:most]), self.parts)))
+        minibatches = spread(made, range(self._round_steps * self.parts)[:most])
+        return list(map(list, batched(minibatches, self.parts, strict=True)))
 
     def __getitem__(self, number: int) -> list[Step]:
         return self.round(number, map)

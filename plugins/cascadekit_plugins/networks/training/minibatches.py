@@ -43,7 +43,7 @@ class Minibatch(NamedTuple):
     inputs: dict[str, Tensor]
     targets: Targets
 
-    def to(self, device: str) -> "Minibatch":
+    def to(self, device: str) -> Minibatch:
         """Return it on a device, without waiting for the copy."""
         inputs = {name: tensor.to(device, non_blocking=True) for name, tensor in self.inputs.items()}
         return Minibatch(inputs, Targets(*(tensor.to(device, non_blocking=True) for tensor in self.targets)))

@@ -63,7 +63,7 @@ def _ground(pictures: Sequence[View], is_plain: bool, rng: np.random.Generator) 
     return View(smooth, np.empty((0, 4), np.float32), np.empty(0, np.float32))
 
 
-def _place(canvas: "_Canvas", sprites: Sequence[Pixels], side: float, count: int, rng: np.random.Generator) -> None:
+def _place(canvas: _Canvas, sprites: Sequence[Pixels], side: float, count: int, rng: np.random.Generator) -> None:
     layout, heading = (
         rng.choice(["scatter", "heaps", "rows"], p=[0.5, 0.33, 0.17]),
         rng.uniform(0, 360) * rng.integers(2),
