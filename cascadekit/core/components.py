@@ -165,9 +165,8 @@ def _class_signature(factory: type) -> Mapping[str, inspect.Parameter]:
 def _hints(factory: Any) -> dict[str, Any]:
     annotated = factory if hasattr(factory, "__dataclass_fields__") else factory.__init__
     hints = get_type_hints(annotated, include_extras=True, format=Format.FORWARDREF)
-    return {
-        name: hint for name, hint in hints.items() if not isinstance(hint, ForwardRef)
-    }  # known to type checkers only
+    # A type that is imported for type checkers alone cannot be checked here.
+    return {name: hint for name, hint in hints.items() if not isinstance(hint, ForwardRef)}
 
 
 def _reject_ignored_keys(given: Any, converted: Any) -> None:

@@ -1,14 +1,12 @@
 """Each model's recall and time per stage, and its speed against OpenCV's fast Selective Search."""
 
 from collections import defaultdict
-from pathlib import Path
 
 import numpy as np
 
 import cascadekit
 from tests.benchmarks._measuring import add_data_arguments, milliseconds, print_table, read_examples, spread
 from tests.benchmarks._peer import add_peer_argument, run_peer
-from tests.benchmarks._plot import plot_recall_against_time
 
 PEER = "OpenCV's fast Selective Search"
 TURN = 20  # images
@@ -19,7 +17,6 @@ def add_arguments(parser):
     add_data_arguments(parser, images=600)
     add_peer_argument(parser)
     parser.add_argument("--timed", type=int, default=40, help="how many of the images the speed is taken on")
-    parser.add_argument("--plot", type=Path, metavar="FILE", help="draw recall against time, beside other methods")
 
 
 def run(args):
@@ -38,8 +35,6 @@ def run(args):
         stages[name] = {stage: 1000 * seconds for stage, seconds in evaluation.seconds.items()}
         print_table(f"{name}, {len(examples)} images", {stage: {"ms": time} for stage, time in stages[name].items()})
     print_table(f"time and the peer on {len(timed)} images, recall on {len(examples)}", totals)
-    if args.plot:
-        plot_recall_against_time(totals).savefig(args.plot, dpi=110)
     return {"images": len(examples), "timed images": len(timed), "totals": totals, "stages": stages}
 
 

@@ -18,8 +18,8 @@ from cascadekit_plugins.networks.started import NetworkLearner
 Share = Annotated[float, Limits(ge=0, le=1)]
 
 GPU_BATCH = 16
-TUNING_VIEWS = 400  # times the square root of the number of images
-TUNING_RATE = 0.002
+TUNING_VIEWS = 700  # times the square root of the number of images
+TUNING_RATE = 0.003
 
 
 @dataclass
@@ -42,7 +42,7 @@ class Network(NetworkLearner):
         variety: The share of training pictures that are turned, or get colours that no camera gives.
         scenes: The share of training pictures that are made up of drawn shapes and pasted cut-outs.
         schedule: A fitted network is trained briefly and gently with "tune", and as a new one would be with "full".
-        tune_epochs: The epochs of "tune". By default 400 divided by the square root of the number of images.
+        tune_epochs: The epochs of "tune". By default 700 divided by the square root of the number of images.
         device: "cpu", "cuda" or "cuda:N". Training uses a GPU if there is one.
         precision: Of the arithmetic on a CPU. A GPU computes in float32.
     """

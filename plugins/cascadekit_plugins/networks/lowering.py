@@ -123,8 +123,8 @@ class _Lowering:
             return False
         if node.operator in ("upsample", "maxpool") and node.activation == "none":
             self.grids[node.name] = self.grids[node.inputs[0]]
-            x = self._bytes(node.inputs[0])[0]
-            self.bytes[node.name] = self._doubled(x) if node.operator == "upsample" else self._plain(node, x)
+            own = self._bytes(node.inputs[0])[0]
+            self.bytes[node.name] = self._doubled(own) if node.operator == "upsample" else self._plain(node, own)
         elif node.operator == "dense":
             product = self.node("QGemm", *self._factors(node), domain=MICROSOFT, transB=1)
             self.floats[node.name] = self._activated(product, node)

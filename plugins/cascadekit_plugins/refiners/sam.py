@@ -75,7 +75,7 @@ class SamDecoder(Component):
             if fits.max(initial=-1) <= self.answered and decoded < self.prompts:
                 is_box = self.box_prompts is None or decoded < self.box_prompts
                 raw = embedding.decode(prompts[row], self.margin, "box" if is_box else "centre")
-                answers = [measured(answer, prompts[row]) for answer in raw]
+                answers = [_measured(answer, prompts[row]) for answer in raw]
                 masks, decoded = masks + answers, decoded + 1
                 table = np.vstack([table, [[*mask.box, mask.sam_iou * mask.stability, 0] for mask in answers]])
                 fits = overlaps(prompts[row], table[:, :4])[0]
@@ -91,7 +91,7 @@ class SamDecoder(Component):
         return Windows(found.pop("boxes") * size, {**found, "score": scores})
 
 
-def measured(answer: Answer, prompt: np.ndarray) -> _Mask:
+def _measured(answer: Answer, prompt: np.ndarray) -> _Mask:
     """Return a mask's box in shares of the image, its logits over that box, and its stability."""
     logits, frame = answer.logits, answer.frame
     count, islands, statistics, _ = cv2.connectedComponentsWithStats((logits > 0).view(np.uint8))

@@ -12,7 +12,7 @@ from cascadekit.boxes import inside
 from cascadekit.testing import sample_examples
 from cascadekit_plugins.networks.architecture import NEW_DESIGN, anchors
 from cascadekit_plugins.networks.schedule import Schedule
-from cascadekit_plugins.networks.training import scenes
+from cascadekit_plugins.networks.training import feeding, scenes
 from cascadekit_plugins.networks.training.losses import anchor_loss
 from cascadekit_plugins.networks.training.minibatches import targets
 from cascadekit_plugins.networks.training.stream import PICTURES, Stream
@@ -67,6 +67,19 @@ def test_objects_with_masks_are_cut_out_and_pasted(tmp_path, monkeypatch):
     made_up = [picture for picture in stream([masked], scenes=0.1).pictures([0]) if picture.size == scenes.SIZE]
     assert len(made_up) == 10
     assert sum(len(picture.boxes) for picture in made_up) > 40
+
+
+@pytest.mark.filterwarnings("ignore:.*(pin_memory|fork)")
+def test_a_gpus_steps_depend_on_neither_workers_nor_where_they_start(tmp_path, monkeypatch):
+    monkeypatch.setattr(feeding, "GPU_STEPS", 1)
+    monkeypatch.setattr(feeding, "MIXED_ROUNDS", 2)
+    own = stream(sample_examples(tmp_path, 2), views=16 * 96, sides=(64,))
+    feed = feeding.Feed(own, NEW_DESIGN, ["image"], seed=0, is_gpu=True)
+    whole, rest = list(feed.run(0, 2, map)), list(feed.run(feed.period, 1, map))
+    assert (feed.batch, feed.steps, len(whole), len(rest)) == (96, 16, 16, 8)
+    for (first,), (second,) in zip(whole[feed.period :], rest, strict=True):
+        assert first.inputs["image"].equal(second.inputs["image"])
+        assert first.targets.places.equal(second.targets.places)
 
 
 def score_gradients(boxes, trust, ignored=()):

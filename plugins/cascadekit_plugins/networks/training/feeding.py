@@ -40,7 +40,7 @@ class Feed:
 
     @property
     def batch(self) -> int:
-        """The views in a minibatch."""
+        """The views in a minibatch. A short training keeps small ones, or it would take too few steps."""
         fitting = [size for size in GPU_BATCHES if size * GPU_STEPS <= self.stream.plan.views]
         return max(fitting, default=GPU_BATCHES[0]) if self.is_gpu else CPU_BATCH
 

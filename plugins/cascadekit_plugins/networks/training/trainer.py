@@ -37,7 +37,6 @@ from cascadekit_plugins.networks.training.torch_graph import Statistics, TorchGr
 
 ENCODER_RATE = 0.4  # of the learning rate, for pretrained layers
 FROZEN_STRIDE = 4  # pretrained layers down to this stride stay as they are: they are general, and slow to train
-THAWING_VIEWS = 500_000  # unless the training is so long
 DROPPED_FEATURES = 0.2  # with all of a backbone's channels, the network learns its training images by heart
 HELD_BACK, MOST_HELD_BACK = 0.03, 100
 REPORTS = 10
@@ -92,8 +91,9 @@ class _Trainer:
     def __init__(self, weights: Weights, feed: Feed, device: str, pool: ThreadPoolExecutor) -> None:
         self.design, self.feed, self.stream, self.device, self.pool = weights.design, feed, feed.stream, device, pool
         plan, shapes = feed.stream.plan, weights.trunk.shapes()
-        stride = FROZEN_STRIDE if plan.views < THAWING_VIEWS else 0
-        frozen = [name for name, shape in shapes.items() if name.startswith(PREFIX) and 0 < shape.stride <= stride]
+        frozen = [
+            name for name, shape in shapes.items() if name.startswith(PREFIX) and 0 < shape.stride <= FROZEN_STRIDE
+        ]
         self.trunk, self.head = TorchGraph(weights.trunk, device, frozen), TorchGraph(weights.head, device)
         self.trained = self.trunk.trained | self.head.trained
         outer = {f"{name}.weight" for name in (*weights.trunk.outputs[:-1], weights.head.outputs[0], "shape")}
