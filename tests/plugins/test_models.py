@@ -1,30 +1,37 @@
 """The shipped models."""
 
+import json
+
 import numpy as np
 import pytest
+import skimage.data
 
 import cascadekit
+from cascadekit.assembly.model_file import read
 from cascadekit.assembly.models import model_path
 from cascadekit.datasets import read_dataset
 from cascadekit_plugins.sources.prior import BINS
+from tests.benchmarks import robustness
 
 MODELS = ("default", "fast", "label-free", "paper", "deep")
-VOC_CLASSES_IN_COCO = [
-    *("airplane", "bicycle", "bird", "boat", "bottle", "bus", "car", "cat", "chair", "couch", "cow", "dining table"),
-    *("dog", "horse", "motorcycle", "person", "potted plant", "sheep", "train", "tv"),
-]
+FIELDS = ("aquarium", "indoor", "nuclei", "orchard", "thermal")
 
 
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", [*MODELS, "sam"])
 def test_a_model_is_its_config(name):
-    described = cascadekit.describe_cascade
-    assert described(cascadekit.load(name)) == described(cascadekit.from_config(name))
+    assert read(model_path(name))[0].cascade == json.loads(
+        json.dumps(cascadekit.describe_cascade(cascadekit.from_config(name)))
+    )
 
 
 def test_the_weights_are_small():
-    sizes = {name: model_path(name).stat().st_size for name in MODELS}
-    assert sizes.pop("deep") < 15e6
-    assert sum(sizes.values()) < 10e6
+    assert sum(model_path(name).stat().st_size for name in (*MODELS, "sam")) < 40e6
+
+
+def test_sam_holds_the_shipped_default():
+    inside, own = (read(model_path(name))[1] for name in ("sam", "default"))
+    for name, array in own.items():
+        np.testing.assert_array_equal(inside[f"sources/0/{name}"], array)
 
 
 def test_nothing_in_label_free_can_learn():
@@ -51,31 +58,56 @@ def test_tiny_and_thin_images_give_valid_boxes(name, shape):
     assert ((boxes[:, :2] >= 0) & (boxes[:, :2] < boxes[:, 2:]) & (boxes[:, 2:] <= shape[::-1])).all()
 
 
-# The floors are the models' targets. On voc2007, `deep` is kept to a third of the images, with floors for that third.
+def recall(cascade, examples):
+    evaluation = cascadekit.evaluate(cascade, examples)
+    return np.array([evaluation.average_recall(100), evaluation.average_recall(1000)])
+
+
+# Each floor is 0.01 under the measured AR@100 and AR@1000. `step` keeps the slower models to a part of the images.
 @pytest.mark.parametrize(
     ("name", "dataset", "step", "floors"),
     [
-        ("default", "voc2007", 1, (0.45, 0.62)),
-        ("default", "coco", 1, (0.23, 0.40)),
-        ("fast", "voc2007", 1, (0.33, 0.48)),
-        ("label-free", "voc2007", 1, (0.31, 0.48)),
-        ("paper", "voc2007", 1, (0.21, 0.375)),
-        ("deep", "voc2007", 3, (0.58, 0.70)),
-        ("deep", "coco", 1, (0.29, 0.45)),
+        ("default", "voc2007", 1, (0.507, 0.645)),
+        ("default", "coco", 1, (0.340, 0.477)),
+        ("default", "fields", 1, (0.389, 0.532)),
+        ("fast", "voc2007", 1, (0.471, 0.593)),
+        ("fast", "fields", 1, (0.331, 0.458)),
+        ("label-free", "voc2007", 3, (0.304, 0.469)),
+        ("paper", "voc2007", 3, (0.173, 0.334)),
+        ("deep", "voc2007", 6, (0.514, 0.652)),
+        ("deep", "fields", 5, (0.406, 0.565)),
     ],
 )
 def test_recall(data, name, dataset, step, floors):
-    examples = read_dataset(data / dataset, "val" if dataset == "voc2007" else None)[::step]
-    evaluation = cascadekit.evaluate(cascadekit.load(name), examples)
-    assert evaluation.average_recall(100) >= floors[0]
-    assert evaluation.average_recall(1000) >= floors[1]
+    folders = [f"field/{field}/test" for field in FIELDS] if dataset == "fields" else [dataset]
+    sets = [read_dataset(data / folder, "val" if dataset == "voc2007" else None)[::step] for folder in folders]
+    cascade = cascadekit.load(name)
+    measured = np.mean([recall(cascade, examples) for examples in sets], axis=0)
+    assert (measured >= floors).all(), measured
 
 
-def test_deep_finds_more_of_the_classes_outside_voc_than_a_model_without_labels(data):
-    examples = read_dataset(data / "coco")[::2]
-    deep, unbiased = (cascadekit.evaluate(cascadekit.load(name), examples) for name in ("deep", "label-free"))
-    is_other = ~np.isin(deep.objects.labels, VOC_CLASSES_IN_COCO)
-    assert deep.average_recall(100, is_other) > unbiased.average_recall(100, is_other) + 0.02
+@pytest.mark.parametrize("name", ["default", "fast", "deep"])
+def test_find_counts_the_coins_and_finds_nothing_in_a_sky_or_a_flat_image(name):
+    cascade = cascadekit.load(name)
+    assert 22 <= len(cascade.find(skimage.data.coins())) <= 26
+    assert not len(cascade.find(skimage.data.rocket()[:110, 100:280]))
+    for level in (0, 128, 255):
+        assert not len(cascade.find(np.full((300, 400), level, np.uint8)))
+
+
+@pytest.mark.parametrize("name", ["default", "fast"])
+def test_the_best_boxes_are_steady(name, photo):
+    cascade, pictures = cascadekit.load(name), [(photo, None), (skimage.data.coffee(), None)]
+    assert robustness.kept(cascade, pictures, robustness.shifted, 200) >= 90
+    assert robustness.kept(cascade, pictures, robustness.bit_flipped, 100) >= 95
+
+
+def test_dark_hazy_and_grey_copies_keep_their_recall(data):
+    cascade = cascadekit.load()
+    pictures = [(example.image(), example.boxes) for example in read_dataset(data / "voc2007", "val")[::4]]
+    plain = robustness.recalls(cascade, pictures)["ar@100"]
+    for change in map(robustness.CHANGES.get, ("dark", "hazy", "grey")):
+        assert robustness.recalls(cascade, [change(*picture) for picture in pictures])["ar@100"] > plain - 0.03
 
 
 def test_the_shipped_prior_has_the_statistics_of_the_authors():

@@ -1,6 +1,7 @@
-# As `default`, with a wider network that also reads a frozen, pretrained backbone. Needs cascadekit[deep].
+# As `default`, but its network also reads a frozen DINOv2. Needs cascadekit[deep].
 max_side: 640
-train: {layer_images: 1200}
+max_gain: 10
+train: {layer_images: 200}
 analyses:
   backbone:
     model: facebook/dinov2-small
@@ -10,24 +11,22 @@ analyses:
     stride: 14
   network:
     backbone: backbone
-    side: 320
-    zoom: 1.5
-    width: 64
-    channels: 16
-    head_width: 128
-    epochs: 10
+    encoder: mobilenetv4_conv_small.e2400_r224_in1k
+    side: 256
+    zoom: 1.875
+    variety: 0.35
+    scenes: 0.3
+    epochs: 2
+    rate: 0.002
 sources:
-  anchors: {count: 1500, small: 2000}
-  grouping:
-    segmentations: [{side: 320, k: 80}]
+  anchors: {count: 1300, small: 2700}
 layers:
   main:
     features:
-      head: {skip: votes}
-      geometry: {}
-      attached: {names: [anchor, fill, contour, lifetime, votes]}
-    ranker: {name: mlp}
-    refiner: {name: mlp, scatter: 0.5, skip: votes}
+      head: {hidden: false}
+      attached: {names: [anchor]}
+    ranker: {name: mlp, width: 16, sharing: 0.3}
+    refiner: {name: head}
     selectors:
-      coverage: {sharpness: 0.8, least_overlap: 0.6, favour: {votes: 1.0}}
-    sampling: {best: 60, rest: 300}
+      coverage: {}
+    sampling: {best: 100, rest: 400}

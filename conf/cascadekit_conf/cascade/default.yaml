@@ -1,20 +1,25 @@
-# A small network finds objects like those that it was trained on, and grouping finds the others.
+# One network looks at the image twice, and its head scores and corrects the best anchors' boxes.
 max_side: 640
-train: {layer_images: 1500}
+max_gain: 10
+train: {layer_images: 500}
 analyses:
-  network: {side: 272, zoom: 1.6, width: 48, channels: 16, head_width: 128, epochs: 64}
+  network:
+    encoder: mobilenetv4_conv_small.e2400_r224_in1k
+    side: 256
+    zoom: 1.875
+    variety: 0.35
+    scenes: 0.3
+    epochs: 12
+    rate: 0.003
 sources:
-  anchors: {count: 1300, small: 1500}
-  grouping:
-    segmentations: [{side: 300, k: 80}]
+  anchors: {count: 900, small: 1600}
 layers:
   main:
     features:
-      head: {skip: votes}
-      geometry: {}
-      attached: {names: [anchor, fill, contour, lifetime, votes]}
-    ranker: {name: mlp}
-    refiner: {name: mlp, scatter: 0.5, skip: votes}
+      head: {hidden: false}
+      attached: {names: [anchor]}
+    ranker: {name: mlp, width: 16, sharing: 0.3}
+    refiner: {name: head}
     selectors:
-      coverage: {sharpness: 0.8, least_overlap: 0.6, favour: {votes: 1.0}}
-    sampling: {best: 60, rest: 300}
+      coverage: {}
+    sampling: {best: 100, rest: 400}

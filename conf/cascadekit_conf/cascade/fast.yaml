@@ -1,18 +1,25 @@
-# The network of `default` alone, at one scale and with fewer boxes.
+# The network of `default` with one look at the image, and fewer boxes.
 max_side: 640
-train: {layer_images: 1500}
+max_gain: 10
+min_share: 0.04
+train: {layer_images: 500}
 analyses:
-  network: {side: 272, width: 48, channels: 16, head_width: 128, epochs: 64}
+  network:
+    encoder: mobilenetv4_conv_small.e2400_r224_in1k
+    side: 256
+    variety: 0.35
+    scenes: 0.3
+    epochs: 12
+    rate: 0.003
 sources:
-  anchors: {count: 1300}
+  anchors: {count: 1100}
 layers:
   main:
     features:
-      head: {}
-      geometry: {}
+      head: {hidden: false}
       attached: {names: [anchor]}
-    ranker: {name: mlp, width: 32}
-    refiner: {name: mlp, width: 32, scatter: 0.5}
+    ranker: {name: mlp, width: 16, sharing: 0.3}
+    refiner: {name: head}
     selectors:
-      coverage: {sharpness: 0.8, least_overlap: 0.6}
-    sampling: {best: 60, rest: 300}
+      coverage: {}
+    sampling: {best: 100, rest: 400}

@@ -1,5 +1,6 @@
 # Nothing here is fitted on boxes. The constants were chosen by hand; docs/models.md lists them.
 max_side: 640
+max_gain: 10
 sources:
   grouping:
     segmentations:

@@ -1,6 +1,7 @@
 # Rahtu, Kannala and Blaschko (ICCV 2011). The shipped model is rebuilt by
 #   cascadekit train VOC2007 --split train --out paper.safetensors cascade=paper
 max_windows: 100000
+min_share: 0.125
 sources:
   sp123: {}
   prior: {count: 100000}
