@@ -45,7 +45,7 @@ def run(args):
         for part in args.part or PARTS:
             for what, value in globals()[part](folder, args):
                 figures[what] = value
-                print(f"{what:66}{value:10.2f}", flush=True)
+                print(f"{what:80}{value:10.2f}", flush=True)
     return figures
 
 
@@ -95,7 +95,7 @@ def overhead(folder, args):
             total = seconds(function, cascade, source, folder / f"overhead{number}.{suffix}")
             what = f"{function.__name__} on {name} to .{suffix}"
             yield f"{what}, CPU ms an image", 1000 * total / count
-            yield "    % beyond decoding and the model", 100 * (total / sum(needed) - 1)
+            yield f"{what}, % beyond decoding and the model", 100 * (total / sum(needed) - 1)
     drawn = seconds(find_files, cascade, sources["a 720p video"], folder / "drawn.csv", draw=folder / "drawn")
     yield "find_files on that video with a drawn video, CPU ms a frame", 1000 * drawn / count
 

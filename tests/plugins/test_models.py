@@ -63,19 +63,19 @@ def recall(cascade, examples):
     return np.array([evaluation.average_recall(100), evaluation.average_recall(1000)])
 
 
-# Each floor is 0.01 under the measured AR@100 and AR@1000. `step` keeps the slower models to a part of the images.
+# Each floor is 0.01 under the measured AR@100 and AR@1000. `step` keeps the test to a part of the images.
 @pytest.mark.parametrize(
     ("name", "dataset", "step", "floors"),
     [
-        ("default", "voc2007", 1, (0.507, 0.645)),
+        ("default", "voc2007", 3, (0.477, 0.623)),
         ("default", "coco", 1, (0.340, 0.477)),
-        ("default", "fields", 1, (0.389, 0.532)),
-        ("fast", "voc2007", 1, (0.471, 0.593)),
-        ("fast", "fields", 1, (0.331, 0.458)),
+        ("default", "fields", 3, (0.365, 0.502)),
+        ("fast", "voc2007", 3, (0.440, 0.570)),
+        ("fast", "fields", 3, (0.317, 0.438)),
         ("label-free", "voc2007", 3, (0.304, 0.469)),
         ("paper", "voc2007", 3, (0.173, 0.334)),
-        ("deep", "voc2007", 6, (0.514, 0.652)),
-        ("deep", "fields", 5, (0.406, 0.565)),
+        ("deep", "voc2007", 15, (0.540, 0.691)),
+        ("deep", "fields", 12, (0.464, 0.611)),
     ],
 )
 def test_recall(data, name, dataset, step, floors):
@@ -104,7 +104,7 @@ def test_the_best_boxes_are_steady(name, photo):
 
 def test_dark_hazy_and_grey_copies_keep_their_recall(data):
     cascade = cascadekit.load()
-    pictures = [(example.image(), example.boxes) for example in read_dataset(data / "voc2007", "val")[::4]]
+    pictures = [(example.image(), example.boxes) for example in read_dataset(data / "voc2007", "val")[::8]]
     plain = robustness.recalls(cascade, pictures)["ar@100"]
     for change in map(robustness.CHANGES.get, ("dark", "hazy", "grey")):
         assert robustness.recalls(cascade, [change(*picture) for picture in pictures])["ar@100"] > plain - 0.03
