@@ -21,7 +21,7 @@ def name(request):
 @pytest.fixture(scope="module")
 def cascade(name):
     model = cascadekit.load(name)
-    if name == "sam":  # the same parts, in a hundredth of the time
+    if name == "sam":  # the same parts, in a fraction of the time
         layer, encoder = model.layers[0], replace(model.analyses["sam"], side=384)
         layer = replace(layer, refiner=replace(layer.refiner, prompts=5))
         model = replace(model, analyses={"sam": encoder}, layers=[layer])

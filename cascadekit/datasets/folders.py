@@ -97,8 +97,8 @@ def subfolders(folder: Path) -> list[Path]:
 def tails(name: str) -> list[tuple[str, ...]]:
     """Return the ends of a path in a label file, longest first. It may be of another machine, and none leads upwards.
 
-    >>> tails("C:/work/../a.jpg")
-    [('work', 'a.jpg'), ('a.jpg',)]
+    >>> tails("C:/photos/../a.jpg")
+    [('photos', 'a.jpg'), ('a.jpg',)]
     """
     path = PureWindowsPath(name)
     parts = tuple(part for part in path.parts[bool(path.anchor) :] if part != "..")

@@ -11,14 +11,13 @@ from torch import Tensor
 from torch.nn import functional
 
 from cascadekit_plugins.networks.shifts import LEAST_OVERLAP, SHIFT_UNIT, quality
-from cascadekit_plugins.networks.training.minibatches import Targets
+from cascadekit_plugins.networks.training.minibatches import IGNORED_SHARE, Targets
 
 JITTERED_BOXES = 32
 PREDICTED_BOXES = 96
 VOTES = 8.0  # the most that the targets of an object's anchors add up to, so that a large one does not fill the pool
 SHARPNESS = 6  # how fast an anchor's target falls with its IoU, beside that of its object's best anchor
 OBJECTS_A_VIEW = 8  # usually
-IGNORED_SHARE = 0.6  # a box with more of its area in an ignored region is no background
 
 
 def anchor_loss(outputs: Tensor, anchors: Tensor, targets: Targets) -> Tensor:

@@ -14,6 +14,8 @@ from cascadekit_plugins.networks.lowering import IMAGE
 from cascadekit_plugins.networks.shifts import LEAST_OVERLAP
 from cascadekit_plugins.networks.training.views import View
 
+IGNORED_SHARE = 0.6  # a box with more of its area in an ignored region is no background
+
 
 class Targets(NamedTuple):
     """The objects of some views, padded with empty boxes, and the anchors that are near them.
@@ -64,7 +66,7 @@ def targets(views: Sequence[View], anchors: Floats) -> Targets:
     is_counted = np.ones((len(views), len(anchors)), bool)
     for index, view in enumerate(views):
         if len(view.ignored):
-            is_counted[index] = ~inside(anchors, view.ignored)
+            is_counted[index] = ~inside(anchors, view.ignored, IGNORED_SHARE)
         rows, owners, fits = _candidates(view.boxes, anchors)
         is_counted[index, rows] = True
         matches.append((index * len(anchors) + rows, index * boxes.shape[1] + owners, fits))
