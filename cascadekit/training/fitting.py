@@ -21,6 +21,7 @@ from cascadekit.training.data import drawn, held_back
 from cascadekit.training.steps import Steps
 
 COUNTS = (100, 1000)
+CHANCE = 0.01  # of average recall; on a few images, equally good models differ by more
 
 logger = logging.getLogger("cascadekit")
 
@@ -40,7 +41,7 @@ def train(
     """Return a fitted and calibrated copy of `cascade`.
 
     A cascade that is fitted already is fine-tuned: its networks start from their weights, some images are held back,
-    and recall on those is logged before and after. If it has fallen, the weights stay as they were.
+    and recall on those is logged before and after. If it has clearly fallen, the weights stay as they were.
 
     Args:
         cascade: The cascade to fit. It is left as it is.
@@ -78,9 +79,11 @@ def train(
     with ExitStack() as stack:
         root = Path(stack.enter_context(TemporaryDirectory(prefix="cascadekit-")) if workspace is None else workspace)
         Steps(cascade, fitted_on, layer_examples, jobs, mirror, [refit or flag for flag in changed], refit, root).run()
-    if before is not None and not _has_gained(before, cascade, checked_on, fitted_on, jobs):
+    if before is not None and (gain := _gain(before, cascade, checked_on, fitted_on, jobs)) < 0:
         if any(changed):
             logger.warning("The new features lowered recall: the model that you started from is the better one.")
+        elif gain > -CHANCE:
+            logger.warning("Recall fell slightly, which may be chance: compare both models on more images.")
         else:
             logger.warning("Training lowered recall, so the model keeps the weights that it had. Try more images.")
             cascade = before
@@ -104,10 +107,10 @@ def _runnable(cascade: Cascade, example: Example) -> Cascade | None:
     return replace(cascade)
 
 
-def _has_gained(before: Cascade, after: Cascade, unseen: list[Example], seen: list[Example], jobs: int) -> bool:
+def _gain(before: Cascade, after: Cascade, unseen: list[Example], seen: list[Example], jobs: int) -> float:
     evaluations = [evaluate(cascade, unseen or seen, jobs) for cascade in (before, after)]
     old, new = np.array([[evaluation.average_recall(count) for count in COUNTS] for evaluation in evaluations])
     which = f"{len(unseen)} held-back images" if unseen else "the training images, as too few to hold any back"
     # A warning, because only those reach a program that has not set up logging.
     logger.warning("AR@100 / AR@1000 on %s: %.3f / %.3f before, %.3f / %.3f after", which, *old, *new)
-    return bool(new.sum() >= old.sum())
+    return float((new - old).mean())

@@ -18,8 +18,9 @@ from cascadekit_plugins.networks.started import NetworkLearner
 Share = Annotated[float, Limits(ge=0, le=1)]
 
 GPU_BATCH = 16
-TUNING_VIEWS = 700  # times the square root of the number of images
-TUNING_RATE = 0.003
+TUNING_VIEWS = 500  # times the square root of the number of images
+TUNING_RATE = 0.004
+START_WEIGHT = 2.2  # of the old weights, where the tuned ones have the square root of the number of images
 
 
 @dataclass
@@ -42,7 +43,7 @@ class Network(NetworkLearner):
         variety: The share of training pictures that are turned, or get colours that no camera gives.
         scenes: The share of training pictures that are made up of drawn shapes and pasted cut-outs.
         schedule: A fitted network is trained briefly and gently with "tune", and as a new one would be with "full".
-        tune_epochs: The epochs of "tune". By default 700 divided by the square root of the number of images.
+        tune_epochs: The epochs of "tune". By default 500 divided by the square root of the number of images.
         device: "cpu", "cuda" or "cuda:N". Training uses a GPU if there is one.
         precision: Of the arithmetic on a CPU. A GPU computes in float32.
     """
@@ -87,7 +88,8 @@ class Network(NetworkLearner):
         plan = Schedule(self.epochs * count, self.rate, self.decay, self.variety, self.scenes, self._sides, False)
         if self.state and self.schedule == "tune":
             views = self.tune_epochs * count if self.tune_epochs else round(TUNING_VIEWS * count**0.5)
-            plan = Schedule(views, TUNING_RATE, 0, 0, 0, self._sides, True)
+            # A few images are soon learned by heart. Averaging with the old weights keeps what holds for any image.
+            plan = Schedule(views, TUNING_RATE, 0, 0, 0, self._sides, True, START_WEIGHT / (START_WEIGHT + count**0.5))
         start = Weights.from_state(self.state) if self.state else self.encoder
         widths = self.width, self.channels, self.head_width
         self.state = fit_network(start, widths, self.backbone, plan, data, self.device).to_state()

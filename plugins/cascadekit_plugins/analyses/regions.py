@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from cascadekit import Component, Floats, Limits, Pixels, Scene, kernel
 from cascadekit.images import resize
 from cascadekit_plugins.kernels.merging import BINS, RegionGraph
-from cascadekit_plugins.kernels.segmentation import Labels, felzenszwalb
+from cascadekit_plugins.kernels.segmentation import Labels, PixelGraph, pixel_graph, segment
 
 CHROMA_GAIN = 2.0  # a and b span far less of their range than lightness does
 SMOOTHING = 0.8
@@ -44,6 +44,19 @@ class ColourContours(Component):
 
 
 @dataclass(frozen=True)
+class SortedEdges:
+    """The pixel graph, which segmentations of one side and one colour space share."""
+
+    side: int
+    colours: str
+
+    def compute(self, scene: Scene) -> PixelGraph:
+        lab = scene.get(ColourContours(self.side)).colours
+        image = lab if self.colours == "lab" else np.asarray(cv2.transform(lab, np.diag([0.2, 1, 1])))
+        return pixel_graph(image, SMOOTHING, diagonal=False)
+
+
+@dataclass(frozen=True)
 class Regions(Component):
     """Segments the scene and measures the segments.
 
@@ -61,9 +74,8 @@ class Regions(Component):
 
     def compute(self, scene: Scene) -> RegionGraph:
         colours, contours = scene.get(ColourContours(self.side))
-        image = colours if self.colours == "lab" else np.asarray(cv2.transform(colours, np.diag([0.2, 1, 1])))
         min_size = max(self.min_size, contours.size // (2 * MOST_REGIONS))
-        labels, count = felzenszwalb(image, self.k, min_size, SMOOTHING, diagonal=False)
+        labels, count = segment(scene.get(SortedEdges(self.side, self.colours)), self.k, min_size)
         boxes, histograms = _measure(labels, count, colours, contours)
         return RegionGraph(contours.shape[::-1], boxes, histograms, *_borders(labels, count, contours))
 

@@ -137,7 +137,6 @@ def build(
             x if ops.channels(x) == size else ops.conv(f"lateral{4 << level}", x, size, kernel=1)
             for level, (x, size) in enumerate(zip(encoder.outputs, sizes, strict=True))
         ]
-        maps[2] = _joined(ops, maps[2], extras)
 
     def merge(name: str, fine: str, coarse: str) -> str:
         return ops.add(fine, ops.upsample(ops.conv(name, coarse, ops.channels(fine), kernel=1)))
@@ -145,7 +144,7 @@ def build(
     up16 = _block(ops, "up16", merge("from32", maps[2], maps[3]))
     up8 = _block(ops, "up8", merge("from16", maps[1], up16))
     up32 = maps[3]
-    if encoder is not None:  # large objects get the finer levels' sides, and what a backbone has added
+    if encoder is not None:  # large objects get the finer levels' sides
         up32 = _block(ops, "up32", ops.add(up32, ops.conv("to32", up16, sizes[3], stride=2)))
     up4 = ops.conv("up4", merge("from8", maps[0], up8), channels)
     levels = [
@@ -155,6 +154,8 @@ def build(
     trunk.outputs = [*levels, up4]
     for name in levels if matrices is None else ():
         trunk.arrays[f"{name}.bias"][::ANCHOR_OUTPUTS] = SCORE_PRIOR
+    if encoder is not None:
+        graft(trunk, extras, seed + 2)
 
     head = Graph({"pooled": Shape((len(design.knots) - 1) ** 2 * channels, 0), "sides": Shape(2, 0)})
     ops = Builder(head, matrices, seed + 1)
@@ -165,9 +166,18 @@ def build(
 
 
 def graft(trunk: Graph, extras: Mapping[str, int], seed: int) -> None:
-    """Give a trained trunk further inputs, which at first change next to nothing."""
-    place = next(index for index, node in enumerate(trunk.nodes) if node.name == "up16")
-    joint, later, trunk.nodes = trunk.nodes[place].inputs[0], trunk.nodes[place:], trunk.nodes[:place]
+    """Give a trained trunk further inputs, which at first change next to nothing.
+
+    They join the first residual path at their stride, so that all the deeper layers can work on them.
+    """
+    shapes = trunk.shapes()
+    summed = {name for node in trunk.nodes if node.operator == "add" for name in node.inputs}
+    place, joint = next(
+        (index, node.name)
+        for index, node in enumerate(trunk.nodes, 1)
+        if node.name in summed and shapes[node.name].stride == BACKBONE_STRIDE
+    )
+    later, trunk.nodes = trunk.nodes[place:], trunk.nodes[:place]
     outputs, trunk.outputs = trunk.outputs, []
     joined = _joined(Builder(trunk, None, seed), joint, extras)
     for name in extras:

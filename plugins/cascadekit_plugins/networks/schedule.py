@@ -14,6 +14,7 @@ class Schedule(NamedTuple):
         scenes: The share of the pictures that are made up.
         sides: The sides at which the network will look at an image.
         is_tuning: Whether this adapts a finished network to a few images.
+        retained: The share of the starting weights in the result.
     """
 
     views: int
@@ -23,3 +24,4 @@ class Schedule(NamedTuple):
     scenes: float
     sides: tuple[float, ...]
     is_tuning: bool
+    retained: float = 0.0

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from cascadekit import Floats, kernel
+from cascadekit import Floats, Indices, kernel
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 SHIFT_UNIT = 0.2  # of the box's side; part of the model format, as every trained network's shifts are in it
 LEAST_OVERLAP = 0.35  # a box that overlaps an object less is not taught to move onto it
 _PRIMES = np.array([1, 67, 1009, 2539])
+_OUTWARD = np.array([-1, -1, 1, 1], np.float32)
 _NOISE = np.random.default_rng(0).standard_normal((4093, 4), np.float32)
 
 
@@ -28,20 +29,31 @@ def shifted(boxes: Floats, shifts: Floats) -> Floats:
 
 
 def scattered(boxes: Floats, shifts: Floats, log_errors: Floats, scatter: float, seed: int) -> Floats:
-    """Shift the sides, adding noise of `scatter` times their expected errors.
-
-    A box's noise depends on the pixels that it covers and not on its row, so a slight change elsewhere leaves it alone.
-    """
+    """Shift the sides, adding noise of `scatter` times their expected errors."""
     if scatter:
-        keys = np.rint(boxes).astype(np.int64) @ _PRIMES + seed
-        shifts = shifts + np.float32(scatter) * np.exp(np.minimum(log_errors, 1)) * _NOISE[keys % len(_NOISE)]
+        shifts = shifts + np.float32(scatter) * _errors(log_errors) * _NOISE[_lots(boxes, seed)]
     return shifted(boxes, shifts)
+
+
+def loosened(boxes: Floats, shifts: Floats, log_errors: Floats, share: float, margin: float, seed: int) -> Floats:
+    """Shift the sides. For a share of the boxes, also move them outward by `margin` and half their expected errors."""
+    outward = (_lots(boxes, seed) < share * len(_NOISE))[:, None] * _OUTWARD
+    return shifted(boxes, shifts + outward * _errors(log_errors) / 2) + outward * np.float32(margin)
 
 
 def quality[Values: (np.ndarray, "Tensor")](overlaps: Values) -> Values:
     """Map overlaps to training targets in 0..1 that, like average recall, reward exact boxes most."""
     target: Values = ((overlaps - 0.3).clip(min=0) / 0.7) ** 2
     return target
+
+
+def _lots(boxes: Floats, seed: int) -> Indices:
+    """A box's lot depends on the pixels that it covers and not on its row, so a change elsewhere leaves it alone."""
+    return (np.rint(boxes).astype(np.intp) @ _PRIMES + seed) % len(_NOISE)
+
+
+def _errors(log_errors: Floats) -> Floats:
+    return np.exp(np.minimum(log_errors, 1))
 
 
 @kernel

@@ -92,8 +92,12 @@ def pool(maps: Tensor, boxes: Tensor, knots: Sequence[float], stride: float) -> 
     return pooled
 
 
-def sides_of(boxes: Tensor) -> Tensor:
-    """Return widths and heights, of at least a pixel."""
+def box_shapes(boxes: Tensor, unit: float) -> Tensor:
+    """Return what the head is told of width and height."""
+    return (_sides(boxes) / unit).log()
+
+
+def _sides(boxes: Tensor) -> Tensor:
     return (boxes[..., 2:] - boxes[..., :2]).clamp(min=1)
 
 
@@ -105,11 +109,11 @@ def _bins(knots: tuple[float, ...], device: torch.device) -> tuple[Tensor, Tenso
 
 
 def _shifts_between(boxes: Tensor, targets: Tensor) -> Tensor:
-    return (targets - boxes) / (sides_of(boxes).tile(2) * SHIFT_UNIT)
+    return (targets - boxes) / (_sides(boxes).tile(2) * SHIFT_UNIT)
 
 
 def _shifted(boxes: Tensor, shifts: Tensor) -> Tensor:
-    near, far = (boxes + shifts * sides_of(boxes).tile(2) * SHIFT_UNIT).split(2, dim=-1)
+    near, far = (boxes + shifts * _sides(boxes).tile(2) * SHIFT_UNIT).split(2, dim=-1)
     return torch.cat([near, far.maximum(near + 1)], dim=-1)
 
 

@@ -37,6 +37,7 @@ from cascadekit_plugins.networks.training.torch_graph import Statistics, TorchGr
 
 ENCODER_RATE = 0.4  # of the learning rate, for pretrained layers
 FROZEN_STRIDE = 4  # pretrained layers down to this stride stay as they are: they are general, and slow to train
+TUNING_FROZEN_STRIDE = 8
 DROPPED_FEATURES = 0.2  # with all of a backbone's channels, the network learns its training images by heart
 HELD_BACK, MOST_HELD_BACK = 0.03, 100
 REPORTS = 10
@@ -91,9 +92,8 @@ class _Trainer:
     def __init__(self, weights: Weights, feed: Feed, device: str, pool: ThreadPoolExecutor) -> None:
         self.design, self.feed, self.stream, self.device, self.pool = weights.design, feed, feed.stream, device, pool
         plan, shapes = feed.stream.plan, weights.trunk.shapes()
-        frozen = [
-            name for name, shape in shapes.items() if name.startswith(PREFIX) and 0 < shape.stride <= FROZEN_STRIDE
-        ]
+        stride = TUNING_FROZEN_STRIDE if plan.is_tuning else FROZEN_STRIDE
+        frozen = [name for name, shape in shapes.items() if name.startswith(PREFIX) and 0 < shape.stride <= stride]
         self.trunk, self.head = TorchGraph(weights.trunk, device, frozen), TorchGraph(weights.head, device)
         self.trained = self.trunk.trained | self.head.trained
         outer = {f"{name}.weight" for name in (*weights.trunk.outputs[:-1], weights.head.outputs[0], "shape")}
@@ -105,6 +105,7 @@ class _Trainer:
 
     def run(self, checkpoint: Path, unseen: Sequence[TrainingImage], workers: int) -> None:
         tensors, steps = self.trunk.tensors | self.head.tensors | self.optimiser.state, self.feed.steps
+        starts = [tensor.detach().clone() for tensor in self.trained.values()]
         done, saved, total, count = self._restore(checkpoint, tensors), time.monotonic(), torch.zeros(()), 0
         numbers = tqdm(range(done, steps), "Network", steps, False, initial=done, unit="step", disable=None)
         for step, parts in zip(numbers, self.feed.run(done, workers, self.pool.map), strict=False):
@@ -119,6 +120,8 @@ class _Trainer:
                 recall = f", AR@100 {self._recall(unseen):.3f} on {len(unseen)} held-back images" if unseen else ""
                 logger.info("Network: step %d of %d, loss %.3f%s", step + 1, steps, total / count, recall)
                 total, count = torch.zeros(()), 0
+        with torch.no_grad():
+            torch._foreach_lerp_(list(self.trained.values()), starts, self.stream.plan.retained)
 
     def finished(self) -> Weights:
         """Return the weights, in float16 and with their ranges."""
@@ -174,7 +177,7 @@ class _Trainer:
         outputs = torch.cat([x.permute(0, 2, 3, 1).reshape(len(maps), -1, ANCHOR_OUTPUTS) for x in levels], 1).float()
         boxes = losses.practice_boxes(outputs.detach(), self._anchors(batch), batch.targets, generator)
         pooled = losses.pool(maps, boxes, self.design.knots, values[IMAGE].shape[3] / maps.shape[3])
-        return outputs, boxes, {"pooled": pooled, "sides": (losses.sides_of(boxes) / self.design.shape_unit).log()}
+        return outputs, boxes, {"pooled": pooled, "sides": losses.box_shapes(boxes, self.design.shape_unit)}
 
     def _values(self) -> Iterator[dict[str, Tensor]]:
         for index, batch in enumerate(chain.from_iterable(self.feed.round(0, self.pool.map, RANGE_BATCHES))):
