@@ -1,6 +1,7 @@
 """Find the boxes in a photograph that are likely to hold an object of any kind.
 
-    proposals = cascadekit.load().propose("photo.jpg", top=1000)
+>>> import cascadekit, skimage.data
+>>> proposals = cascadekit.load().propose(skimage.data.coffee(), top=1000)
 
 The names are imported on first use, so that importing the package costs nothing.
 """

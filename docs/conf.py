@@ -9,3 +9,4 @@ napoleon_use_ivar = True
 autodoc_member_order = "bysource"
 autodoc_typehints = "none"
 default_role = "literal"
+python_use_unqualified_type_names = True

@@ -9,8 +9,8 @@ analyses:
     zoom: 1.875
     variety: 0.35
     scenes: 0.3
-    epochs: 12
-    rate: 0.003
+    epochs: 16
+    rate: 0.0025
 sources:
   anchors: {count: 900, small: 1600}
 layers:
@@ -19,7 +19,7 @@ layers:
       head: {hidden: false}
       attached: {names: [anchor]}
     ranker: {name: mlp, width: 16, sharing: 0.3}
-    refiner: {name: head}
+    refiner: {name: head, loose: 0.33}
     selectors:
-      coverage: {}
+      coverage: {sharpness: 0.6, favour: {anchor: 0.5}}
     sampling: {best: 100, rest: 400}

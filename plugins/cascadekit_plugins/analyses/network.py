@@ -44,11 +44,13 @@ class Network(NetworkLearner):
         scenes: The share of training pictures that are made up of drawn shapes and pasted cut-outs.
         schedule: A fitted network is trained briefly and gently with "tune", and as a new one would be with "full".
         tune_epochs: The epochs of "tune". By default 500 divided by the square root of the number of images.
+        retained: The share of its old weights that a fitted network keeps, averaged with the new ones. By default
+            none with "full", and with "tune" the more the fewer images there are: about a third with 20.
         device: "cpu", "cuda" or "cuda:N". Training uses a GPU if there is one.
         precision: Of the arithmetic on a CPU. A GPU computes in float32.
     """
 
-    settings: ClassVar[tuple[str, ...]] = ("schedule", "tune_epochs", "device", "precision")
+    settings: ClassVar[tuple[str, ...]] = ("schedule", "tune_epochs", "retained", "device", "precision")
     uses: ClassVar[tuple[str, ...]] = ("backbone",)
 
     side: Annotated[int, Limits(ge=64, le=1024)] = 304
@@ -65,6 +67,7 @@ class Network(NetworkLearner):
     scenes: Annotated[float, Limits(ge=0, le=0.9)] = 0.0
     schedule: Literal["tune", "full"] = "tune"
     tune_epochs: Annotated[int, Limits(ge=1)] | None = None
+    retained: Share | None = None
     device: Device = "cpu"
     precision: Literal["int8", "float32"] = "int8"
 
@@ -90,6 +93,8 @@ class Network(NetworkLearner):
             views = self.tune_epochs * count if self.tune_epochs else round(TUNING_VIEWS * count**0.5)
             # A few images are soon learned by heart. Averaging with the old weights keeps what holds for any image.
             plan = Schedule(views, TUNING_RATE, 0, 0, 0, self._sides, True, START_WEIGHT / (START_WEIGHT + count**0.5))
+        if self.state and self.retained is not None:
+            plan = plan._replace(retained=self.retained)
         start = Weights.from_state(self.state) if self.state else self.encoder
         widths = self.width, self.channels, self.head_width
         self.state = fit_network(start, widths, self.backbone, plan, data, self.device).to_state()

@@ -67,6 +67,18 @@ def test_fine_tuning_starts_from_the_weights_and_reports_its_gain(trained, examp
     assert re.search(r"on 3 held-back images: .* before, .* after", caplog.text)
 
 
+def test_the_retained_share_of_the_old_weights_is_averaged_in(trained, examples, tmp_path):
+    def weights(retained):
+        own = copy.deepcopy(trained.analyses["network"])
+        own.tune_epochs, own.retained = 8, retained
+        own.fit(cascadekit.TrainingSet([cascadekit.TrainingImage(e, trained) for e in examples[:4]], 0, tmp_path))
+        return own.state["trunk/up8.weight"]
+
+    old, new = trained.analyses["network"].state["trunk/up8.weight"], weights(0.0)
+    assert np.abs(new - old).max() > 2e-3
+    np.testing.assert_allclose(weights(0.75), 0.75 * old + 0.25 * new, atol=5e-4)
+
+
 def test_a_training_that_does_harm_leaves_the_weights(trained, examples, caplog, monkeypatch):
     monkeypatch.setattr(network, "TUNING_RATE", 3.0)
     start = replace(copy.deepcopy(trained), layers=[cascadekit.Layer()])

@@ -104,8 +104,9 @@ class _Trainer:
         self.spread: Callable[..., Iterable[Any]] = map if feed.is_gpu else pool.map
 
     def run(self, checkpoint: Path, unseen: Sequence[TrainingImage], workers: int) -> None:
-        tensors, steps = self.trunk.tensors | self.head.tensors | self.optimiser.state, self.feed.steps
-        starts = [tensor.detach().clone() for tensor in self.trained.values()]
+        weights = self.trunk.tensors | self.head.tensors
+        tensors, steps = weights | self.optimiser.state, self.feed.steps
+        starts = [tensor.detach().clone() for tensor in weights.values()]
         done, saved, total, count = self._restore(checkpoint, tensors), time.monotonic(), torch.zeros(()), 0
         numbers = tqdm(range(done, steps), "Network", steps, False, initial=done, unit="step", disable=None)
         for step, parts in zip(numbers, self.feed.run(done, workers, self.pool.map), strict=False):
@@ -121,7 +122,7 @@ class _Trainer:
                 logger.info("Network: step %d of %d, loss %.3f%s", step + 1, steps, total / count, recall)
                 total, count = torch.zeros(()), 0
         with torch.no_grad():
-            torch._foreach_lerp_(list(self.trained.values()), starts, self.stream.plan.retained)
+            torch._foreach_lerp_(list(weights.values()), starts, self.stream.plan.retained)
 
     def finished(self) -> Weights:
         """Return the weights, in float16 and with their ranges."""
