@@ -33,8 +33,8 @@ def run(args):
     for name in args.models:
         cascade = cascadekit.load(name)
         rows = {what: recalls(cascade, [change(*picture) for picture in pictures]) for what, change in CHANGES.items()}
-        rows["shifted by 2 px"] = {"of 100 kept": kept(cascade, pictures[:60], shifted, 200)}
-        rows["one bit flipped"] = {"of 100 kept": kept(cascade, pictures[:60], bit_flipped, 100)}
+        rows["shifted by 2 px"] = {"of 100 kept": kept(cascade, pictures, shifted, 200)}
+        rows["one bit flipped"] = {"of 100 kept": kept(cascade, pictures, bit_flipped, 100)}
         rows["mosaic of 64"] = joined(cascade, pictures, 8, 8, min_size=16)
         rows["strip of 12"] = joined(cascade, pictures, 12, 1)
         print_table(name, figures.setdefault(name, rows))

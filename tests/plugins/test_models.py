@@ -67,15 +67,15 @@ def recall(cascade, examples):
 @pytest.mark.parametrize(
     ("name", "dataset", "step", "floors"),
     [
-        ("default", "voc2007", 3, (0.477, 0.623)),
-        ("default", "coco", 1, (0.340, 0.477)),
-        ("default", "fields", 3, (0.365, 0.502)),
-        ("fast", "voc2007", 3, (0.440, 0.570)),
-        ("fast", "fields", 3, (0.317, 0.438)),
+        ("default", "voc2007", 3, (0.505, 0.641)),
+        ("default", "coco", 1, (0.350, 0.494)),
+        ("default", "fields", 3, (0.387, 0.533)),
+        ("fast", "voc2007", 3, (0.464, 0.590)),
+        ("fast", "fields", 3, (0.338, 0.468)),
         ("label-free", "voc2007", 3, (0.304, 0.469)),
         ("paper", "voc2007", 3, (0.173, 0.334)),
-        ("deep", "voc2007", 15, (0.540, 0.691)),
-        ("deep", "fields", 12, (0.464, 0.611)),
+        ("deep", "voc2007", 15, (0.627, 0.738)),
+        ("deep", "fields", 12, (0.528, 0.646)),
     ],
 )
 def test_recall(data, name, dataset, step, floors):

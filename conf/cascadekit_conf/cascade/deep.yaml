@@ -16,8 +16,8 @@ analyses:
     zoom: 1.875
     variety: 0.35
     scenes: 0.3
-    epochs: 2
-    rate: 0.002
+    epochs: 5
+    rate: 0.003
 sources:
   anchors: {count: 1300, small: 2700}
 layers:
@@ -26,7 +26,7 @@ layers:
       head: {hidden: false}
       attached: {names: [anchor]}
     ranker: {name: mlp, width: 16, sharing: 0.3}
-    refiner: {name: head}
+    refiner: {name: head, loose: 0.33}
     selectors:
-      coverage: {}
+      coverage: {sharpness: 0.65, least_overlap: 0.53, favour: {anchor: 0.5}}
     sampling: {best: 100, rest: 400}

@@ -18,7 +18,7 @@ def test_a_boxs_noise_does_not_depend_on_its_row():
 
 
 def test_a_share_of_the_boxes_gets_a_margin_that_grows_with_their_errors():
-    boxes = np.tile(np.random.default_rng(0).uniform(0, 400, (3000, 2)), 2).astype(np.float32) + [0, 0, 50, 100]
+    boxes = np.tile(np.random.default_rng(0).uniform(0, 400, (3000, 2)), 2) + np.array([0, 0, 50, 100])
     log_errors = np.full_like(boxes, np.log(0.4))
     growth = loosened(boxes, np.zeros_like(boxes), log_errors, 0.3, 1.0, 0) - boxes
     is_loose = np.abs(growth).max(axis=1) > 0.01
