@@ -49,7 +49,8 @@ def quality[Values: (np.ndarray, "Tensor")](overlaps: Values) -> Values:
 
 def _lots(boxes: Floats, seed: int) -> Indices:
     """A box's lot depends on the pixels that it covers and not on its row, so a change elsewhere leaves it alone."""
-    return (np.rint(boxes).astype(np.intp) @ _PRIMES + seed) % len(_NOISE)
+    lots: Indices = (np.rint(boxes).astype(np.intp) @ _PRIMES + seed) % len(_NOISE)
+    return lots
 
 
 def _errors(log_errors: Floats) -> Floats:
