@@ -75,8 +75,7 @@ class Teacher(Component):
             raise InputError(f"no training image has its id in the teacher's {', '.join(self.proposals)}")
         least = 0.5 if self.confidence is None else self.confidence
         for example, objects in zip(examples, found, strict=True):
-            # The boxes' extent stands in for the size where a file states none.
-            if objects and objects.size not in (example.size, tuple(np.ceil(objects.boxes[:, 2:].max(axis=0)))):
+            if objects and objects.size != example.size and _states_size(objects):
                 raise InputError(f"the teacher saw {example.path} at {objects.size}, not at {example.size}")
             yield None if objects is None else objects[objects.scores >= least]
 
@@ -107,6 +106,11 @@ def taught(
     return [example for example, known in zip(examples, is_known, strict=True) if known]
 
 
+def _states_size(objects: Proposals) -> bool:
+    """The boxes' extent stands in for the size where a file states none."""
+    return objects.masks is not None or objects.size != tuple(np.ceil(objects.boxes[:, 2:].max(axis=0)))
+
+
 def _with_confidences(table: dict[str, Proposals], path: str) -> dict[str, Proposals]:
     scores = np.concatenate([[0], *(objects.scores for objects in table.values())])
     if scores.max() > 1 or (scores.min() < 0 < scores.max()):
@@ -128,8 +132,6 @@ def _found(model: Cascade, confidence: float | None, folder: Path, example: Exam
 
 
 def _extended(example: Example, objects: Proposals, weight: float) -> Example:
-    if objects.masks is not None and objects.size != example.size:
-        raise InputError(f"the teacher saw {example.path} at {objects.size}, not at {example.size}")
     new = objects[best_matches(objects.boxes, example.boxes)[0] < SAME_OBJECT]
     new = new[suppress(new.boxes, new.scores, SAME_OBJECT, len(new))]
     boxes, count, known = np.concatenate([example.boxes, new.boxes]), len(new), len(example.boxes)

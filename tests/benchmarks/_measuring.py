@@ -26,9 +26,9 @@ def spread(items, count):
     return [items[index * len(items) // count] for index in range(count)]
 
 
-def milliseconds(function, inputs):
-    """Return the mean time of a call, after one that warms up."""
-    function(inputs[0])
+def milliseconds(function, inputs, warm_up=None):
+    """Return the mean time of a call, after one on `warm_up` or else on the first input."""
+    function(inputs[0] if warm_up is None else warm_up)
     start = perf_counter()
     for item in inputs:
         function(item)

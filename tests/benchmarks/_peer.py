@@ -1,15 +1,14 @@
 """Times OpenCV's contributed algorithms. Their wheel replaces the plain one, so they run in another environment."""
 
-import json
+import pickle
 import subprocess
 import sys
-import tempfile
 import time
 import venv
+from contextlib import contextmanager
 from pathlib import Path
 
 import cv2
-import numpy as np
 
 ENVIRONMENT = Path(__file__).parents[2] / "build" / "peer"
 
@@ -22,14 +21,18 @@ def add_peer_argument(parser):
     )
 
 
-def run_peer(python, images, algorithm, *parameters):
-    """Return the peer's mean milliseconds on RGB images, and its result for each."""
-    with tempfile.TemporaryDirectory() as folder:
-        np.savez(Path(folder, "images.npz"), *images)
-        command = [python or _own_python(), "-I", __file__, Path(folder, "images.npz"), algorithm]
-        elapsed = float(subprocess.check_output([*command, json.dumps(parameters)]))
-        with np.load(Path(folder, "results.npz")) as results:
-            return elapsed, list(results.values())
+@contextmanager
+def started_peer(python):
+    """Give a function from an algorithm's name, an RGB image and parameters to its milliseconds and its result."""
+    command = [python or _own_python(), "-I", __file__]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+
+        def call(*request):
+            pickle.dump(request, process.stdin)
+            process.stdin.flush()
+            return pickle.load(process.stdout)
+
+        yield call
 
 
 def _own_python():
@@ -54,11 +57,10 @@ def _segmentation(image, k, min_size, sigma):
 
 if __name__ == "__main__":
     cv2.setNumThreads(1)
-    pictures = [cv2.cvtColor(image, cv2.COLOR_RGB2BGR) for image in np.load(sys.argv[1]).values()]
-    function = {"selective search": _selective_search, "segmentation": _segmentation}[sys.argv[2]]
-    arguments = json.loads(sys.argv[3])
-    function(pictures[0], *arguments)
-    began = time.perf_counter()
-    found = [function(picture, *arguments) for picture in pictures]
-    print(1000 * (time.perf_counter() - began) / len(pictures))
-    np.savez(Path(sys.argv[1]).with_name("results.npz"), *found)
+    while sys.stdin.buffer.peek():
+        name, pixels, *parameters = pickle.load(sys.stdin.buffer)
+        function = {"selective search": _selective_search, "segmentation": _segmentation}[name]
+        pixels, began = cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR), time.perf_counter()
+        found = function(pixels, *parameters)
+        pickle.dump((1000 * (time.perf_counter() - began), found), sys.stdout.buffer)
+        sys.stdout.buffer.flush()

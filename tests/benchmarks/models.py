@@ -1,15 +1,15 @@
 """Each model's recall and time per stage, and its speed against OpenCV's fast Selective Search."""
 
 from collections import defaultdict
+from contextlib import nullcontext
 
 import numpy as np
 
 import cascadekit
 from tests.benchmarks._measuring import add_data_arguments, milliseconds, print_table, read_examples, spread
-from tests.benchmarks._peer import add_peer_argument, run_peer
+from tests.benchmarks._peer import add_peer_argument, started_peer
 
 PEER = "OpenCV's fast Selective Search"
-TURN = 20  # images
 
 
 def add_arguments(parser):
@@ -38,20 +38,25 @@ def run(args):
     return {"images": len(examples), "timed images": len(timed), "totals": totals, "stages": stages}
 
 
-def take_turns(cascades, examples, peer):
-    """Return each method's mean milliseconds, and the peer's boxes. In turns, the machine's drift hits all alike."""
-    times, boxes = defaultdict(float), {}
-    for start in range(0, len(examples), TURN):
-        part = examples[start : start + TURN]
-        images, share = [example.image() for example in part], len(part) / len(examples)
-        if peer != "none":
-            elapsed, found = run_peer(peer, images, "selective search")
-            times[PEER] += share * elapsed
-            for example, rects in zip(part, found, strict=True):
+def take_turns(cascades, examples, python):
+    """Return each method's mean milliseconds, and the peer's boxes.
+
+    A shared machine's speed changes by half within seconds, so the methods take turns on every image.
+    """
+    times, boxes, earlier = defaultdict(list), {}, examples[-1].image()
+    with nullcontext() if python == "none" else started_peer(python) as peer:
+        if peer:
+            peer("selective search", earlier)
+        for example in examples:
+            image = example.image()
+            if peer:
+                elapsed, rects = peer("selective search", image)
+                times[PEER].append(elapsed)
                 boxes[example.id] = np.hstack([rects[:, :2], rects[:, :2] + rects[:, 2:]])
-        for name, cascade in cascades.items():
-            times[name] += share * milliseconds(cascade.propose, images)
-    return times, boxes
+            for name, cascade in cascades.items():
+                times[name].append(milliseconds(cascade.propose, [image], warm_up=earlier))
+            earlier = image
+    return {name: float(np.mean(own)) for name, own in times.items()}, boxes
 
 
 def recall(evaluation):

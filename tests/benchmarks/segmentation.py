@@ -6,7 +6,7 @@ import skimage.segmentation
 
 from cascadekit_plugins.kernels.segmentation import felzenszwalb
 from tests.benchmarks._measuring import add_data_arguments, milliseconds, print_table, read_examples
-from tests.benchmarks._peer import add_peer_argument, run_peer
+from tests.benchmarks._peer import add_peer_argument, started_peer
 
 SETTINGS = {"coarse": (450, 350, 0.9), "fine": (50, 20, 0.8)}
 
@@ -23,7 +23,9 @@ def run(args):
         theirs = partial(skimage.segmentation.felzenszwalb, scale=k, min_size=min_size, sigma=sigma)
         rows[f"scikit-image, {name}"] = compared(milliseconds(theirs, images), milliseconds(ours, images))
         if args.peer != "none":
-            opencv = run_peer(args.peer, images, "segmentation", k, min_size, sigma)[0]
+            with started_peer(args.peer) as peer:
+                times = [peer("segmentation", image, k, min_size, sigma)[0] for image in [images[0], *images]]
+            opencv = sum(times[1:]) / len(images)
             rows[f"OpenCV, {name}"] = compared(opencv, milliseconds(partial(ours, diagonal=False), images))
     print_table(f"{len(images)} images", rows)
     return rows

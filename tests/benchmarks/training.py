@@ -7,10 +7,9 @@ from itertools import cycle
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import perf_counter
+from unittest.mock import patch
 
 import cascadekit
-from cascadekit_plugins.networks.architecture import Weights
-from cascadekit_plugins.networks.schedule import Schedule
 from tests.benchmarks._measuring import add_data_arguments, print_table, read_examples
 
 
@@ -31,18 +30,15 @@ def run(args):
 
 
 def measure(examples, count, views, jobs):
-    from cascadekit_plugins.networks.training.trainer import fit_network
-
     model = cascadekit.load()
     network = model.analyses["network"]
     repeated = (replace(example, id=id) for id, example in zip(range(count), cycle(examples)))
     images = [cascadekit.TrainingImage(example, model) for example in repeated]
-    sides = network.side, network.side * network.zoom
-    plan = Schedule(views, network.rate, network.decay, network.variety, network.scenes, sides, False)
-    widths = network.width, network.channels, network.head_width
-    with TemporaryDirectory() as folder:
+    network.schedule = "full"
+    plan = network.plan(count)._replace(views=views)
+    with TemporaryDirectory() as folder, patch.object(network, "plan", lambda _: plan):
         data, start = cascadekit.TrainingSet(images, 0, Path(folder), jobs), perf_counter()
-        fit_network(Weights.from_state(network.state), widths, None, plan, data, "cpu")
+        network.fit(data)
         seconds, disk = perf_counter() - start, sum(path.stat().st_size for path in Path(folder).iterdir())
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3
     return {"seconds": seconds, "peak MB": peak, "disk MB": disk / 1e6}

@@ -87,17 +87,18 @@ class Network(NetworkLearner):
     def fit(self, data: TrainingSet) -> None:
         with needs_torch():
             from cascadekit_plugins.networks.training.trainer import fit_network
-        count = len(data.images)
+        start = Weights.from_state(self.state) if self.state else self.encoder
+        widths, plan = (self.width, self.channels, self.head_width), self.plan(len(data.images))
+        self.state = fit_network(start, widths, self.backbone, plan, data, self.device).to_state()
+
+    def plan(self, count: int) -> Schedule:
+        """Return how `fit` would train on so many images."""
         plan = Schedule(self.epochs * count, self.rate, self.decay, self.variety, self.scenes, self._sides, False)
         if self.state and self.schedule == "tune":
             views = self.tune_epochs * count if self.tune_epochs else round(TUNING_VIEWS * count**0.5)
             # A few images are soon learned by heart. Averaging with the old weights keeps what holds for any image.
             plan = Schedule(views, TUNING_RATE, 0, 0, 0, self._sides, True, START_WEIGHT / (START_WEIGHT + count**0.5))
-        if self.state and self.retained is not None:
-            plan = plan._replace(retained=self.retained)
-        start = Weights.from_state(self.state) if self.state else self.encoder
-        widths = self.width, self.channels, self.head_width
-        self.state = fit_network(start, widths, self.backbone, plan, data, self.device).to_state()
+        return plan._replace(retained=self.retained) if self.state and self.retained is not None else plan
 
     def compute(self, scene: Scene) -> NetworkView:
         return self.compute_many([scene])[0]

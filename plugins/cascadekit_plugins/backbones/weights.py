@@ -12,7 +12,11 @@ LARGEST_DOWNLOAD = 2**29  # a model file names the download, so a stranger's mus
 
 def find_weights(model: str, revision: str, file: str, sha256: str, folder: str | None) -> Path:
     """Return the file's path, if it has the recorded hash. A cached copy is used without asking the network."""
-    path = Path(folder) / file if folder is not None else _fetch(model, revision, file)
+    if folder is None:
+        path = _fetch(model, revision, file)
+    else:  # two repositories may each have a file of this name
+        own = Path(folder, model.partition("/")[2])
+        path = (own if own.is_dir() else Path(folder)) / file
     if not path.is_file():
         raise InputError(f"the folder {folder} has no {file}; it comes from huggingface.co/{model}")
     with path.open("rb") as content:
@@ -23,9 +27,8 @@ def find_weights(model: str, revision: str, file: str, sha256: str, folder: str 
 
 
 def _fetch(model: str, revision: str, file: str) -> Path:
-    advice = (
-        f"put {file} from huggingface.co/{model} in a folder and name it: --set folder=DIR, or load(..., folder=DIR)"
-    )
+    place = f"DIR/{model.partition('/')[2]}"
+    advice = f"put {file} from huggingface.co/{model} in {place}, and pass --set folder=DIR or load(..., folder=DIR)"
     try:
         if isinstance(cached := try_to_load_from_cache(model, file, revision=revision), str):
             return Path(cached)

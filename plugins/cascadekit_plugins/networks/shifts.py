@@ -37,6 +37,8 @@ def scattered(boxes: Floats, shifts: Floats, log_errors: Floats, scatter: float,
 
 def loosened(boxes: Floats, shifts: Floats, log_errors: Floats, share: float, margin: float, seed: int) -> Floats:
     """Shift the sides. For a share of the boxes, also move them outward by `margin` and half their expected errors."""
+    if not share:
+        return shifted(boxes, shifts)
     outward = (_lots(boxes, seed) < share * len(_NOISE))[:, None] * _OUTWARD
     return shifted(boxes, shifts + outward * _errors(log_errors) / 2) + outward * np.float32(margin)
 

@@ -81,6 +81,13 @@ def test_a_config_swaps_the_backbone_and_a_feature_reads_it(averaging):
     assert cascade.propose(image, top=20).boxes[:, 0].min() >= 32
 
 
+def test_a_folder_may_hold_one_for_each_repository(averaging, tmp_path, photo):
+    (tmp_path / "dinov2-small").mkdir()
+    (tmp_path / "model.onnx").rename(tmp_path / "dinov2-small" / "model.onnx")
+    (tmp_path / "model.onnx").write_text("another repository's")
+    assert Backbone(**averaging).compute(Scene(photo)).shape[2] == 3
+
+
 def test_a_file_with_another_hash_or_none_is_refused(averaging, photo):
     with pytest.raises(InputError, match="SHA-256"):
         Backbone(**{**averaging, "sha256": "0" * 64}).compute(Scene(photo))
