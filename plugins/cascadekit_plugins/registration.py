@@ -22,6 +22,7 @@ from cascadekit_plugins.rankers.structured import RankBest, RankTruth
 from cascadekit_plugins.refiners.head import HeadRefiner
 from cascadekit_plugins.refiners.mlp import MlpRefiner
 from cascadekit_plugins.refiners.sam import SamDecoder
+from cascadekit_plugins.refiners.sam_votes import SamVotes
 from cascadekit_plugins.selectors.coverage import Coverage
 from cascadekit_plugins.selectors.greedy import Greedy
 from cascadekit_plugins.selectors.proportional import Proportional
@@ -77,6 +78,7 @@ COMPONENTS: dict[str, dict[str, type]] = {
         "head": HeadRefiner,
         "mlp": MlpRefiner,
         "sam": SamDecoder,
+        "sam_votes": SamVotes,
     },
     "selector": {
         "coverage": Coverage,

@@ -15,7 +15,7 @@ PARAMETERS = {
     ("source", "file"): {"path": str(Path(__file__).with_name("sample_proposals.json")), "missing": "empty"},
 }
 # These are checked in their own tests, which make what they need.
-ELSEWHERE = {("source", "detector"), ("analysis", "sam"), ("refiner", "sam")}
+ELSEWHERE = {("source", "detector"), ("analysis", "sam"), ("refiner", "sam"), ("refiner", "sam_votes")}
 # These need other parts of a cascade, so a shipped model must hold them.
 ONLY_IN_MODELS = {
     ("analysis", "backbone"),

@@ -28,8 +28,8 @@ def test_the_weights_are_small():
     assert sum(model_path(name).stat().st_size for name in (*MODELS, "sam")) < 40e6
 
 
-def test_sam_holds_the_shipped_default():
-    inside, own = (read(model_path(name))[1] for name in ("sam", "default"))
+def test_sam_holds_the_shipped_deep():
+    inside, own = (read(model_path(name))[1] for name in ("sam", "deep"))
     for name, array in own.items():
         np.testing.assert_array_equal(inside[f"sources/0/{name}"], array)
 

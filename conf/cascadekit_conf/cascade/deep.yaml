@@ -13,13 +13,13 @@ analyses:
     backbone: backbone
     encoder: mobilenetv4_conv_small.e2400_r224_in1k
     side: 256
-    zoom: 1.875
+    zoom: 2.2
     variety: 0.35
     scenes: 0.3
-    epochs: 5
+    epochs: 8
     rate: 0.003
 sources:
-  anchors: {count: 1300, small: 2700}
+  anchors: {count: 1000, small: 2700}
 layers:
   main:
     features:
@@ -28,5 +28,5 @@ layers:
     ranker: {name: mlp, width: 16, sharing: 0.3}
     refiner: {name: head, loose: 0.33}
     selectors:
-      coverage: {sharpness: 0.65, least_overlap: 0.53, favour: {anchor: 0.5}}
+      coverage: {sharpness: 0.55, least_overlap: 0.53, favour: {anchor: 0.5}}
     sampling: {best: 100, rest: 400}

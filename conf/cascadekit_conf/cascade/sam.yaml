@@ -1,13 +1,13 @@
-# `default` chooses the prompts, and SAM 2.1 gives each a mask, an exact box and a score. Needs cascadekit[sam].
+# `deep` chooses the prompts, and SAM 2.1 answers with masks and their exact boxes. Needs cascadekit[sam].
 max_side: 1024
 max_gain: 10
 min_share: 0.02
 analyses:
   sam: {side: 1024}
 sources:
-  model: {model: default, top: 300}
+  model: {model: deep, top: 1000}
 layers:
   main:
-    refiner: {name: sam}
+    refiner: {name: sam_votes}
     selectors:
-      greedy: {threshold: 0.9}
+      coverage: {}

@@ -57,7 +57,7 @@ class Embedding:
 
 @dataclass(frozen=True)
 class SamEncoder(Component):
-    """Runs the encoder of facebook/sam2.1-hiera-tiny, for the refiner `sam`. Needs `cascadekit[sam]`.
+    """Runs the encoder of facebook/sam2.1-hiera-tiny, for the refiners `sam` and `sam_votes`. Needs `cascadekit[sam]`.
 
     Attributes:
         side: The image is stretched to this many pixels squared. Less is faster, and misses small objects.

@@ -11,7 +11,7 @@ import torch
 from torch.nn import functional
 
 import cascadekit
-from cascadekit import Cascade, Layer
+from cascadekit import Cascade, Layer, Windows
 from cascadekit.boxes import overlaps
 from cascadekit.images import resize
 from cascadekit.testing import conformance_checks
@@ -20,6 +20,8 @@ from cascadekit_plugins.backbones.sam_export import load_model
 from cascadekit_plugins.backbones.sam_runner import weight_files
 from cascadekit_plugins.networks.sessions import IMAGENET
 from cascadekit_plugins.refiners.sam import SamDecoder
+from cascadekit_plugins.refiners.sam_votes import SamVotes
+from cascadekit_plugins.selectors.coverage import Coverage
 from cascadekit_plugins.selectors.greedy import Greedy
 
 SIDE = 384
@@ -64,12 +66,27 @@ def test_answered_prompts_are_skipped_and_their_number_is_bounded(monkeypatch):
     assert (found.scores > 0).all()
 
 
-def test_it_conforms():
-    cascade = cascade_for([[0, 0, 30, 20], [10, 10, 70, 60]], prompts=2)
+def test_votes_order_the_masks_and_rows_keep_their_windows_columns():
+    boxes = [CUP, *[SPOON] * 19]
+    columns = {"probability": np.array([0.9] + [0.001] * 19), "is_cup": np.arange(20) == 0}
+    layer = Layer(refiner=SamVotes(), selectors=[Coverage()])
+    cascade = Cascade([lambda scene: Windows(boxes, columns)], [layer], {"sam": SamEncoder(SIDE)}, max_side=600)
+    found = cascade.propose(IMAGE)
+    assert overlaps(CUP, found.boxes[:1]) > 0.7
+    assert overlaps(SPOON, found.boxes).max() > 0.8
+    assert overlaps(CUP, found.boxes[found.columns["is_cup"] > 0]) > 0.8
+    assert len(np.unique(found.boxes, axis=0)) == len(found) > 2
+    for mask, box in zip(found.masks[:2], found.boxes[:2], strict=True):
+        rows, places = np.nonzero(mask)
+        np.testing.assert_allclose(box, [places.min(), rows.min(), places.max() + 1, rows.max() + 1], atol=3)
+
+
+@pytest.mark.parametrize("refiner", [SamDecoder, SamVotes])
+def test_it_conforms(refiner):
+    cascade = cascade_for([[0, 0, 30, 20], [10, 10, 70, 60]])
+    cascade.layers[0].refiner = refiner(prompts=2)
     quick = {"valid_output", "empty_windows", "one_pixel_windows", "tiny_images"}  # each scene runs the encoder
-    checks = [
-        check for check in conformance_checks("refiner", SamDecoder, cascade) if str(check).split("-")[-1] in quick
-    ]
+    checks = [check for check in conformance_checks("refiner", refiner, cascade) if str(check).split("-")[-1] in quick]
     assert len(checks) == len(quick)
     for check in checks:
         check()
@@ -80,7 +97,7 @@ def test_the_shipped_model_gives_masks_for_coins():
         {
             **cascadekit.describe_cascade(cascadekit.from_config("sam")),
             "analyses": {"sam": {"side": SIDE}},
-            "sources": ["model"],
+            "sources": [{"name": "model", "model": "deep"}],
         }
     )
     found = model.propose(skimage.data.coins(), top=24)
