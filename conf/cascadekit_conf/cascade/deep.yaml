@@ -1,4 +1,4 @@
-# As `default`, but its network also reads a frozen DINOv2. Needs cascadekit[deep].
+# As `default`, but its network looks closer and also reads a frozen DINOv2. Needs cascadekit[deep].
 max_side: 640
 max_gain: 10
 train: {layer_images: 200}

@@ -21,5 +21,5 @@ layers:
     ranker: {name: mlp, width: 16, sharing: 0.3}
     refiner: {name: head, loose: 0.33}
     selectors:
-      coverage: {sharpness: 0.65, least_overlap: 0.53, favour: {anchor: 0.5}}
+      coverage: {sharpness: 0.8, least_overlap: 0.53, favour: {anchor: 0.5}}
     sampling: {best: 100, rest: 400}
