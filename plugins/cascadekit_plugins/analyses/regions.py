@@ -76,8 +76,10 @@ class Regions(Component):
         colours, contours = scene.get(ColourContours(self.side))
         min_size = max(self.min_size, contours.size // (2 * MOST_REGIONS))
         labels, count = segment(scene.get(SortedEdges(self.side, self.colours)), self.k, min_size)
-        boxes, histograms = _measure(labels, count, colours, contours)
-        return RegionGraph(contours.shape[::-1], boxes, histograms, *_borders(labels, count, contours))
+        boxes, counts = _measure(labels.view(np.uint32), count, colours, contours)
+        areas = counts[:, :BINS].sum(axis=1, dtype=np.float32)
+        histograms = counts.astype(np.float32) / areas[:, None]
+        return RegionGraph(contours.shape[::-1], boxes, areas, histograms, *_borders(labels, count, contours))
 
 
 @kernel
@@ -96,9 +98,12 @@ def _gradient(padded: Pixels) -> Floats:
 
 
 @kernel
-def _measure(labels: Labels, count: int, colours: Pixels, contours: Floats) -> tuple[Floats, Floats]:
+def _measure(
+    labels: NDArray[np.uint32], count: int, colours: Pixels, contours: Floats
+) -> tuple[Floats, NDArray[np.int32]]:
+    """Return each region's box and histogram. numba does not test unsigned indices for wrapping round."""
     height, width = labels.shape
-    boxes, histograms = np.zeros((count, 4), np.float32), np.zeros((count, 4 * BINS), np.float32)
+    boxes, histograms = np.zeros((count, 4), np.float32), np.zeros((count, 4 * BINS), np.int32)
     for region in range(count):
         boxes[region, 0], boxes[region, 1] = width, height
     for y in range(height):
@@ -106,8 +111,8 @@ def _measure(labels: Labels, count: int, colours: Pixels, contours: Floats) -> t
         for x in range(width):
             region = labels[y, x]
             for channel in range(3):
-                histograms[region, channel * BINS + colours[y, x, channel] * BINS // 256] += 1
-            histograms[region, 3 * BINS + min(int(contours[y, x] * BINS), BINS - 1)] += 1
+                histograms[region, np.uint32(channel * BINS + colours[y, x, channel] * BINS // 256)] += 1
+            histograms[region, np.uint32(3 * BINS + min(np.int32(contours[y, x] * np.float32(BINS)), BINS - 1))] += 1
             if x + 1 == width or labels[y, x + 1] != region:
                 boxes[region, 0], boxes[region, 1] = min(boxes[region, 0], start), min(boxes[region, 1], y)
                 boxes[region, 2], boxes[region, 3] = max(boxes[region, 2], x + 1), y + 1
@@ -124,9 +129,13 @@ def _borders(labels: Labels, count: int, contours: Floats) -> tuple[NDArray[np.i
     latest, earlier = np.full(count, -1, np.int32), np.empty(most, np.int32)
     found = 0
     for y in range(height):
+        left, earlier_row = labels[y, 0], labels[max(y - 1, 0)]
         for x in range(width):
-            here = labels[y, x]
-            for there in (labels[y, max(x - 1, 0)], labels[max(y - 1, 0), x]):
+            here, above = labels[y, x], earlier_row[x]
+            neighbours, left = (left, above), here
+            if neighbours[0] == here and above == here:
+                continue
+            for there in neighbours:
                 if there == here:
                     continue
                 low, high = min(here, there), max(here, there)

@@ -8,8 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cascadekit import Floats, kernel
+from cascadekit_plugins.kernels.lanes import filled, lesser, load, store, total
 
 BINS = 16
+WIDTH = 4 * BINS
 
 _Ints = NDArray[np.int32]
 
@@ -20,13 +22,15 @@ class RegionGraph(NamedTuple):
     Attributes:
         size: That image's width and height.
         boxes: (R, 4) bounding boxes.
-        histograms: (R, 4 × BINS) pixel counts of three colour channels and of contour strength.
+        areas: (R,) pixel counts.
+        histograms: (R, 4 × BINS) shares of those, by three colour channels and by contour strength.
         pairs: (B, 2) neighbours, each pair once.
         borders: (B, 2) length and summed contour strength of the border between them.
     """
 
     size: tuple[int, int]
     boxes: Floats
+    areas: Floats
     histograms: Floats
     pairs: NDArray[np.int32]
     borders: Floats
@@ -62,15 +66,10 @@ class _Borders(NamedTuple):
 
 def merge_regions(graph: RegionGraph, weights: Sequence[float]) -> Tree:
     """Build a hierarchy. `weights` are the costs of a contour between, unlike colours, size and an empty box."""
-    count, room = len(graph.boxes), ((0, len(graph.boxes) - 1), (0, 0))
-    histograms = np.pad(graph.histograms, room)
-    nodes = len(histograms)
-    tree = Tree(
-        np.pad(graph.boxes, room),
-        histograms[:, :BINS].sum(axis=1),
-        np.zeros((nodes, 2), np.float32),
-        np.arange(nodes, dtype=np.int32),
-    )
+    count, nodes = len(graph.boxes), 2 * len(graph.boxes) - 1
+    # The repeats only make room for the merged regions.
+    boxes, areas, histograms = (np.concatenate([own, own[1:]]) for own in (graph.boxes, graph.areas, graph.histograms))
+    tree = Tree(boxes, areas, np.zeros((nodes, 2), np.float32), np.arange(nodes, dtype=np.int32))
     first, last, entry_for = np.full((3, nodes), -1, np.int32)
     following, neighbours = np.full(graph.pairs.size, -1, np.int32), graph.pairs.flatten()
     borders = _Borders(first, last, following, neighbours, graph.borders.repeat(2, 0), tree.parents.copy(), entry_for)
@@ -119,8 +118,10 @@ def _join(tree: Tree, histograms: Floats, borders: _Borders, a: int, b: int, mer
     for side in range(2):
         tree.boxes[merged, side] = min(tree.boxes[a, side], tree.boxes[b, side])
         tree.boxes[merged, side + 2] = max(tree.boxes[a, side + 2], tree.boxes[b, side + 2])
-    for column in range(histograms.shape[1]):
-        histograms[merged, column] = histograms[a, column] + histograms[b, column]
+    share = filled(tree.areas[b] / tree.areas[merged], BINS)
+    for start in range(0, WIDTH, BINS):
+        own, other = load(histograms, a * WIDTH + start, BINS), load(histograms, b * WIDTH + start, BINS)
+        store(histograms, merged * WIDTH + start, own + share * (other - own))
 
 
 @kernel
@@ -159,19 +160,17 @@ def _tidy(tree: Tree, borders: _Borders, region: int) -> None:
 def _cheapest(
     tree: Tree, histograms: Floats, borders: _Borders, region: int, weights: Floats, whole: np.float32
 ) -> tuple[float, int]:
-    boxes, areas, one = tree.boxes, tree.areas, np.float32(1)
+    boxes, areas, own = tree.boxes, tree.areas, load(histograms, region * WIDTH, WIDTH)
     lowest, partner, entry = np.inf, 0, borders.first[region]
     while entry >= 0:
         other = borders.neighbours[entry]
-        own_share, other_share, shared = one / areas[region], one / areas[other], np.float32(0)
-        for column in range(4 * BINS):
-            shared += min(histograms[region, column] * own_share, histograms[other, column] * other_share)
+        shared = total(lesser(own, load(histograms, other * WIDTH, WIDTH)))
         width = max(boxes[region, 2], boxes[other, 2]) - min(boxes[region, 0], boxes[other, 0])
         height = max(boxes[region, 3], boxes[other, 3]) - min(boxes[region, 1], boxes[other, 1])
         area = areas[region] + areas[other]
         cost = (
             weights[0] * borders.sums[entry, 1] / borders.sums[entry, 0]
-            + weights[1] * (1 - shared / 4)
+            + weights[1] * (np.float32(1) - shared * np.float32(0.25))
             + weights[2] * np.sqrt(area / whole)
             + weights[3] * np.sqrt((width * height - area) / whole)
         )

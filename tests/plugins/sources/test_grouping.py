@@ -11,7 +11,11 @@ from cascadekit_plugins.sources.grouping import Grouping
 def slow_merges(graph, weights):
     """Return the boxes and outlines of the merged regions, trying every pair at every step."""
     whole = graph.size[0] * graph.size[1]
-    owner, boxes, histograms = np.arange(len(graph.boxes)), list(graph.boxes), list(graph.histograms)
+    owner, boxes, histograms = (
+        np.arange(len(graph.boxes)),
+        list(graph.boxes),
+        list(graph.histograms * graph.areas[:, None]),
+    )
     outlines = []
 
     def union(a, b):
