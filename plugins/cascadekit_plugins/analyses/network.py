@@ -16,6 +16,7 @@ from cascadekit_plugins.networks.sessions import Device
 from cascadekit_plugins.networks.started import NetworkLearner
 
 Share = Annotated[float, Limits(ge=0, le=1)]
+Zoom = Annotated[float, Limits(ge=1, le=4)]
 
 GPU_BATCH = 16
 TUNING_VIEWS = 500  # times the square root of the number of images
@@ -31,7 +32,8 @@ class Network(NetworkLearner):
 
     Attributes:
         side: The image is stretched to about this many pixels squared. It is also the size of the training views.
-        zoom: Look a second time at so many times that side, for the small objects.
+        zoom: Look a second time at so many times that side, for the small objects. A list adds further looks, which
+            share the work and so even out each other's mistakes.
         encoder: A pretrained convolutional network from timm, by name. Without one, a plain encoder is trained.
         width: The feature pyramid's channels at stride 8; the coarser levels grow with it.
         channels: Channels of the map that is pooled around boxes.
@@ -46,15 +48,17 @@ class Network(NetworkLearner):
         tune_epochs: The epochs of "tune". By default 500 divided by the square root of the number of images.
         retained: The share of its old weights that a fitted network keeps, averaged with the new ones. By default
             none with "full", and with "tune" the more the fewer images there are: about a third with 20.
+        prune: Before a fitted network trains on, remove the channels that it needs least, and with them this share
+            of its time.
         device: "cpu", "cuda" or "cuda:N". Training uses a GPU if there is one.
         precision: Of the arithmetic on a CPU. A GPU computes in float32.
     """
 
-    settings: ClassVar[tuple[str, ...]] = ("schedule", "tune_epochs", "retained", "device", "precision")
+    settings: ClassVar[tuple[str, ...]] = ("schedule", "tune_epochs", "retained", "prune", "device", "precision")
     uses: ClassVar[tuple[str, ...]] = ("backbone",)
 
     side: Annotated[int, Limits(ge=64, le=1024)] = 304
-    zoom: Annotated[float, Limits(ge=1, le=4)] | None = None
+    zoom: Zoom | Annotated[tuple[Zoom, ...], Limits(min_length=1, max_length=4)] | None = None
     width: Annotated[int, Limits(ge=16, le=256)] = 48
     channels: Annotated[int, Limits(ge=1, le=128)] = 16
     head_width: Annotated[int, Limits(ge=16, le=1024)] = 128
@@ -68,6 +72,7 @@ class Network(NetworkLearner):
     schedule: Literal["tune", "full"] = "tune"
     tune_epochs: Annotated[int, Limits(ge=1)] | None = None
     retained: Share | None = None
+    prune: Annotated[float, Limits(ge=0, le=0.9)] = 0.0
     device: Device = "cpu"
     precision: Literal["int8", "float32"] = "int8"
 
@@ -94,11 +99,13 @@ class Network(NetworkLearner):
     def plan(self, count: int) -> Schedule:
         """Return how `fit` would train on so many images."""
         plan = Schedule(self.epochs * count, self.rate, self.decay, self.variety, self.scenes, self._sides, False)
-        if self.state and self.schedule == "tune":
+        if not self.state:
+            return plan
+        if self.schedule == "tune":
             views = self.tune_epochs * count if self.tune_epochs else round(TUNING_VIEWS * count**0.5)
             # A few images are soon learned by heart. Averaging with the old weights keeps what holds for any image.
             plan = Schedule(views, TUNING_RATE, 0, 0, 0, self._sides, True, START_WEIGHT / (START_WEIGHT + count**0.5))
-        return plan._replace(retained=self.retained) if self.state and self.retained is not None else plan
+        return plan._replace(retained=plan.retained if self.retained is None else self.retained, prune=self.prune)
 
     def compute(self, scene: Scene) -> NetworkView:
         return self.compute_many([scene])[0]
@@ -109,7 +116,7 @@ class Network(NetworkLearner):
 
     @property
     def _sides(self) -> tuple[float, ...]:
-        return (self.side, round(self.side * self.zoom)) if self.zoom else (self.side,)
+        return self.side, *(round(self.side * zoom) for zoom in sorted(np.ravel(self.zoom or ()).tolist()))
 
     def _runtime(self) -> Runtime:
         int8 = self.precision == "int8"

@@ -17,7 +17,7 @@ from numba.core import cgutils, config
 from numba.core.codegen import get_host_cpu_features
 from numpy.typing import DTypeLike
 
-from cascadekit import Floats
+from cascadekit import Floats, Pixels
 
 Lanes = Floats
 
@@ -37,9 +37,9 @@ def load(array: Floats, start: int, count: int) -> Lanes:
     return array.reshape(-1)[start : start + count].copy()
 
 
-def store(array: Floats, start: int, lanes: Lanes) -> None:
-    """Write the values at a flat position in a contiguous array."""
-    array.reshape(-1)[start : start + len(lanes)] = lanes
+def store(array: Floats | Pixels, start: int, lanes: Lanes) -> None:
+    """Write the values at a flat position in a contiguous array. One of bytes gets the nearest that it can hold."""
+    array.reshape(-1)[start : start + len(lanes)] = np.clip(lanes + 0.5, 0, 255) if array.dtype == np.uint8 else lanes
 
 
 def filled(value: float | np.floating, count: int) -> Lanes:
@@ -90,8 +90,8 @@ def _alike(first: Any, second: Any) -> _LanesType | None:
     return first if isinstance(first, _LanesType) and first == second else None
 
 
-def _is_flat(array: Any) -> bool:
-    return isinstance(array, types.Array) and array.dtype == types.float32 and array.layout == "C"
+def _is_flat(array: Any, *others: Any) -> bool:
+    return isinstance(array, types.Array) and array.dtype in (types.float32, *others) and array.layout == "C"
 
 
 def _address(context: Any, builder: Any, signature: Any, values: Any, content: Any) -> Any:
@@ -109,8 +109,16 @@ def _emit_load(context: Any, builder: Any, signature: Any, values: Any) -> Any:
 
 
 def _emit_store(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    builder.store(values[2], _address(context, builder, signature, values, values[2].type), align=4)
+    lanes = _as_bytes(builder, values[2]) if signature.args[0].dtype == types.uint8 else values[2]
+    builder.store(lanes, _address(context, builder, signature, values, lanes.type), align=1)
     return context.get_dummy_value()
+
+
+def _as_bytes(builder: Any, vector: Any) -> Any:
+    vector = builder.fadd(vector, vector.type(0.5))
+    for comparison, end in ((">", vector.type(0.0)), ("<", vector.type(255.0))):
+        vector = builder.select(builder.fcmp_ordered(comparison, vector, end), vector, end)
+    return builder.fptoui(vector, ir.VectorType(ir.IntType(8), vector.type.count))
 
 
 def _emit_filled(context: Any, builder: Any, signature: Any, values: Any) -> Any:
@@ -158,7 +166,9 @@ def _teach(function: Any, arguments: tuple[Any, ...], result: Callable[..., Any]
 _PLACE, _PAIR = (types.Array, types.Integer), (_LanesType, _LanesType)
 extending.register_model(_LanesType)(_LanesModel)
 _teach(load, (*_PLACE, types.Integer), lambda a, start, count: _of_count(count) if _is_flat(a) else None, _emit_load)
-_teach(store, (*_PLACE, _LanesType), lambda a, start, lanes: types.none if _is_flat(a) else None, _emit_store)
+_teach(
+    store, (*_PLACE, _LanesType), lambda a, start, lanes: types.none if _is_flat(a, types.uint8) else None, _emit_store
+)
 _teach(filled, (types.Float, types.Integer), lambda value, count: _of_count(count), _emit_filled)
 _teach(lesser, _PAIR, _alike, _emit_choice("<"))
 _teach(greater, _PAIR, _alike, _emit_choice(">"))

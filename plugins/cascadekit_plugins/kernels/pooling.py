@@ -21,13 +21,21 @@ class ChannelTable:
         self.sums[0] = self.sums[:, 0] = 0
         _integrate(np.ascontiguousarray(whole, np.float32), self.sums)
 
-    def pool(self, boxes: Floats, knots: Sequence[float], least_side: float = 0.25) -> Floats:
+    def pool(
+        self,
+        boxes: Floats,
+        knots: Sequence[float],
+        least_side: float = 0.25,
+        grid: tuple[np.float32, np.uint8] | None = None,
+    ) -> np.ndarray:
         """Return (N, cells × channels) means for boxes in the map's pixels; the map is zero outside.
 
-        `knots` are the cells' borders as rising fractions of a box's side, and may reach beyond 0 and 1.
+        `knots` are the cells' borders as rising fractions of a box's side, and may reach beyond 0 and 1. With a
+        `grid`, a scale and a zero point, the means come as bytes.
         """
-        fractions = np.array(knots, np.float32)
-        means = _cell_means(self.sums, as_boxes(boxes), fractions, np.float32(least_side))
+        means = np.empty((len(boxes), (len(knots) - 1) ** 2, self.sums.shape[2]), np.uint8 if grid else np.float32)
+        scale, zero = np.array(grid or (1, 0), np.float32)
+        _cell_means(self.sums, as_boxes(boxes), np.array(knots, np.float32), np.float32(least_side), scale, zero, means)
         return means[..., : self.channels].reshape(len(boxes), (len(knots) - 1) ** 2 * self.channels)
 
 
@@ -44,11 +52,18 @@ def _integrate(maps: Floats, sums: Floats) -> None:
 
 
 @kernel
-def _cell_means(sums: Floats, boxes: Floats, knots: Floats, least_side: np.float32) -> Floats:
+def _cell_means(
+    sums: Floats,
+    boxes: Floats,
+    knots: Floats,
+    least_side: np.float32,
+    scale: np.float32,
+    zero: np.float32,
+    means: np.ndarray,
+) -> None:
     count, depth = len(knots), sums.shape[2]
     steps = (depth, sums.shape[1] * depth)
     limits = (sums.shape[1] - 1, sums.shape[0] - 1)
-    means = np.empty((len(boxes), (count - 1) ** 2, depth), np.float32)
     offsets, fractions = np.empty((2, count), np.intp), np.empty((2, count), np.float32)
     per_length, corners = np.empty((2, count), np.float32), np.empty(count * count * LANES, np.float32)
     for box in range(len(boxes)):
@@ -71,10 +86,10 @@ def _cell_means(sums: Floats, boxes: Floats, knots: Floats, least_side: np.float
                     lower = lower + across * (load(sums, at + steps[1] + depth, LANES) - lower)
                     store(corners, (row * count + column) * LANES, upper + down * (lower - upper))
             for row in range(count - 1):
+                per_height = per_length[1, row] / scale
                 for column in range(count - 1):
                     at, below = (row * count + column) * LANES, ((row + 1) * count + column) * LANES
                     upper = load(corners, at + LANES, LANES) - load(corners, at, LANES)
                     lower = load(corners, below + LANES, LANES) - load(corners, below, LANES)
-                    mean = (lower - upper) * filled(per_length[1, row] * per_length[0, column], LANES)
+                    mean = (lower - upper) * filled(per_height * per_length[0, column], LANES) + filled(zero, LANES)
                     store(means, ((box * (count - 1) + row) * (count - 1) + column) * depth + lane, mean)
-    return means

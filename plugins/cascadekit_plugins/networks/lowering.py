@@ -20,7 +20,10 @@ Grid = tuple[np.float32, np.uint8]  # a scale and a zero point
 
 
 def lower(graph: Graph, *, int8: bool = False, pixels: tuple[int, float] = (0, 1)) -> bytes:
-    """Return the model. The input "image" takes `image_input`, and normalises it by the mean and deviation given."""
+    """Return the model. The input "image" takes `image_input`, and normalises it by the mean and deviation given.
+
+    With `int8`, any other input that has a range takes bytes on the grid of that range.
+    """
     return _Lowering(graph, int8, pixels).run()
 
 
@@ -65,8 +68,8 @@ class _Lowering:
         shapes = self.graph.shapes()
         for name, (channels, stride) in self.graph.inputs.items():
             shape = [*[None] * (3 if stride else 1), channels + (name == IMAGE)]
-            value = self.writer.input(name, shape, "uint8" if name == IMAGE else "float32")
-            (self.bytes if name == IMAGE else self.floats)[name] = (
+            value = self.writer.input(name, shape, "uint8" if name in self.grids else "float32")
+            (self.bytes if name in self.grids else self.floats)[name] = (
                 self.node("Transpose", value, perm=TO_PLANES) if stride else value
             )
         for node in self.graph.nodes:

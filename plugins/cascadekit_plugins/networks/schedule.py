@@ -15,6 +15,7 @@ class Schedule(NamedTuple):
         sides: The sides at which the network will look at an image.
         is_tuning: Whether this adapts a finished network to a few images.
         retained: The share of the starting weights in the result.
+        prune: The share of the network's work that is removed first.
     """
 
     views: int
@@ -25,3 +26,4 @@ class Schedule(NamedTuple):
     sides: tuple[float, ...]
     is_tuning: bool
     retained: float = 0.0
+    prune: float = 0.0

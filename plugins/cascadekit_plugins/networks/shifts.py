@@ -31,7 +31,7 @@ def shifted(boxes: Floats, shifts: Floats) -> Floats:
 def scattered(boxes: Floats, shifts: Floats, log_errors: Floats, scatter: float, seed: int) -> Floats:
     """Shift the sides, adding noise of `scatter` times their expected errors."""
     if scatter:
-        shifts = shifts + np.float32(scatter) * _errors(log_errors) * _NOISE[_lots(boxes, seed)]
+        shifts = shifts + np.float32(scatter) * _errors(log_errors) * _NOISE[lots(boxes, seed)]
     return shifted(boxes, shifts)
 
 
@@ -39,7 +39,7 @@ def loosened(boxes: Floats, shifts: Floats, log_errors: Floats, share: float, ma
     """Shift the sides. For a share of the boxes, also move them outward by `margin` and half their expected errors."""
     if not share:
         return shifted(boxes, shifts)
-    outward = (_lots(boxes, seed) < share * len(_NOISE))[:, None] * _OUTWARD
+    outward = (lots(boxes, seed) < share * len(_NOISE))[:, None] * _OUTWARD
     return shifted(boxes, shifts + outward * _errors(log_errors) / 2) + outward * np.float32(margin)
 
 
@@ -49,10 +49,10 @@ def quality[Values: (np.ndarray, "Tensor")](overlaps: Values) -> Values:
     return target
 
 
-def _lots(boxes: Floats, seed: int) -> Indices:
-    """A box's lot depends on the pixels that it covers and not on its row, so a change elsewhere leaves it alone."""
-    lots: Indices = (np.rint(boxes).astype(np.intp) @ _PRIMES + seed) % len(_NOISE)
-    return lots
+def lots(boxes: Floats, seed: int) -> Indices:
+    """Draw a number for each box from the pixels that it covers, so that a change in other rows leaves it alone."""
+    drawn: Indices = (np.rint(boxes).astype(np.intp) @ _PRIMES + seed) % len(_NOISE)
+    return drawn
 
 
 def _errors(log_errors: Floats) -> Floats:

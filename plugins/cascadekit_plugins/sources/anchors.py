@@ -15,7 +15,7 @@ class Anchors(Component):
 
     Attributes:
         count: How many boxes.
-        small: How many more from the small anchors alone, which large objects crowd out, at the network's `zoom`.
+        small: How many more from the small anchors alone, which large objects crowd out, at the network's closest look.
         network: The name of the cascade's `network` analysis.
     """
 

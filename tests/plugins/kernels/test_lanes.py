@@ -21,6 +21,16 @@ def test_compiled_lanes_match_their_definitions():
     np.testing.assert_allclose(compiled, plain, rtol=1e-5)
 
 
+def test_bytes_get_the_nearest_value_that_they_can_hold():
+    def copy(values, out):
+        lanes.store(out, 1, lanes.load(values, 0, 8))
+
+    for function in (copy, numba.njit(copy)):
+        out = np.full(10, 7, np.uint8)
+        function(np.float32([-300, -0.4, 0.49, 0.51, 127.6, 254.4, 255.7, 1e20]), out)
+        assert out.tolist() == [7, 0, 0, 0, 1, 128, 254, 255, 255, 7]
+
+
 @pytest.mark.parametrize("shape", [(0,), (3,), (5, 7)])
 def test_an_aligned_array_starts_on_a_cache_line(shape):
     array = lanes.aligned(shape, np.int16)

@@ -16,6 +16,14 @@ def test_pooling_averages_each_cell_with_zeros_outside():
         np.testing.assert_allclose(pooled, np.concatenate(cells), atol=1e-4)
 
 
+def test_pooling_to_bytes_rounds_the_means():
+    table = ChannelTable(np.random.default_rng(0).standard_normal((6, 8, 19), np.float32))
+    boxes, knots = np.float32([[0, 0, 8, 6], [1.5, 2.25, 3.5, 3.25]]), (-0.5, 0, 0.25, 1)
+    rounded = table.pool(boxes, knots, grid=(np.float32(0.01), np.uint8(100)))
+    assert rounded.dtype == np.uint8
+    np.testing.assert_allclose(rounded, np.clip(table.pool(boxes, knots) / 0.01 + 100, 0, 255), atol=0.501)
+
+
 def test_pooling_matches_the_pooling_of_training():
     maps = np.random.default_rng(0).random((12, 16, 16), np.float32)
     boxes = np.array([[0, 0, 64, 48], [3.3, 7.1, 20.9, 40], [50, 30, 64, 48]], np.float32)

@@ -10,8 +10,10 @@ from PIL import Image
 
 import cascadekit
 from cascadekit.assembly.models import fingerprint
+from cascadekit.boxes import overlaps
 from cascadekit.evaluation import evaluate
 from cascadekit_plugins.analyses import network
+from cascadekit_plugins.networks.shifts import shifted
 from cascadekit_plugins.networks.training import trainer
 from tests.plugins.networks.painting import painted
 
@@ -77,6 +79,31 @@ def test_the_retained_share_of_the_old_weights_is_averaged_in(trained, examples,
     old, new = trained.analyses["network"].state["trunk/up8.weight"], weights(0.0)
     assert np.abs(new - old).max() > 2e-3
     np.testing.assert_allclose(weights(0.75), 0.75 * old + 0.25 * new, atol=5e-4)
+
+
+def test_a_pruned_network_is_smaller_and_as_good(trained, examples):
+    start = copy.deepcopy(trained)
+    start.analyses["network"].prune, start.analyses["network"].tune_epochs = 0.2, 10
+    pruned = cascadekit.train(start, examples[:48])
+    before, after = (sum(map(np.size, own.analyses["network"].state.values())) for own in (trained, pruned))
+    assert after < 0.95 * before
+    assert recall(pruned, examples[48:]) > recall(trained, examples[48:]) - 0.05
+
+
+def test_a_mirrored_look_finds_and_corrects_boxes_in_the_scene_as_it_is(trained, examples):
+    own = copy.deepcopy(trained.analyses["network"])
+    own.zoom = 1.0, 1.1
+    found, moved = [], []
+    for example in examples[48:]:
+        _, look, _ = own.compute(cascadekit.Scene(example.image())).looks
+        assert look.is_mirrored
+        found.append(overlaps(example.boxes, look.best_boxes(1)[0]))
+        short, out = shifted(example.boxes, np.float32([[1, 0, 0, 0]])), np.zeros((1, 57), np.float32)
+        look.judge(short, np.arange(1), out)
+        moved.append(out[0, 1:5])
+    assert np.mean(found) > 0.7
+    left, *others = np.mean(moved, axis=0)
+    assert left < -0.5 < min(others) <= max(others) < 0.5
 
 
 def test_a_training_that_does_harm_leaves_the_weights(trained, examples, caplog, monkeypatch):

@@ -4,7 +4,7 @@ import logging
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache, partial
+from functools import cache
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -31,6 +31,7 @@ from cascadekit_plugins.networks.training.encoders import PREFIX, pretrained_enc
 from cascadekit_plugins.networks.training.feeding import Feed, Step
 from cascadekit_plugins.networks.training.minibatches import Minibatch
 from cascadekit_plugins.networks.training.optimiser import Optimiser
+from cascadekit_plugins.networks.training.pruning import Surgeon
 from cascadekit_plugins.networks.training.quantising import int8_values, ranges
 from cascadekit_plugins.networks.training.stream import Stream
 from cascadekit_plugins.networks.training.torch_graph import Statistics, TorchGraph, mixed_precision, torch_threads
@@ -41,7 +42,8 @@ TUNING_FROZEN_STRIDE = 8
 DROPPED_FEATURES = 0.2  # with all of a backbone's channels, the network learns its training images by heart
 HELD_BACK, MOST_HELD_BACK = 0.03, 100
 REPORTS = 10
-RANGE_BATCHES = 8
+SAMPLED_BATCHES = 8  # of a round, to measure ranges or curvature
+PRUNING_ROUNDS = 8
 CHECKPOINT_SECONDS = 60
 
 logger = logging.getLogger("cascadekit")
@@ -67,6 +69,8 @@ def fit_network(
     feed = Feed(stream, weights.design, weights.trunk.inputs, data.seed, device != "cpu")
     with torch_threads(1 if feed.is_gpu else max(1, cores // feed.parts)), ThreadPoolExecutor(cores) as pool:
         trainer = _Trainer(weights, feed, device, pool)
+        if plan.prune:
+            trainer = _Trainer(trainer.pruned(), feed, device, pool)
         trainer.run(data.folder / "checkpoint", unseen, cores)
         return trainer.finished()
 
@@ -124,6 +128,19 @@ class _Trainer:
         with torch.no_grad():
             torch._foreach_lerp_(list(weights.values()), starts, self.stream.plan.retained)
 
+    def pruned(self) -> Weights:
+        """Return the network without the channels that these views need least."""
+        trunk, head = Surgeon(self.trunk.graph), Surgeon(self.head.graph)
+        rounds = range(min(PRUNING_ROUNDS, -(-self.feed.steps // self.feed.period)))
+        for index, batch in enumerate(chain.from_iterable(map(self._sample, rounds))):
+            inputs = self._inputs(batch)
+            inputs[IMAGE].requires_grad_()  # or the frozen layers would have no gradients
+            values = self.trunk.run(inputs)
+            loss, judged = self._loss(values, batch, self._generator([3, index]))
+            trunk.watch(values, loss)
+            head.watch(judged, loss)
+        return Weights(self.design, trunk.pruned(self.stream.plan.prune), head.pruned(self.stream.plan.prune))
+
     def finished(self) -> Weights:
         """Return the weights, in float16 and with their ranges."""
         weights = self._weights()
@@ -143,19 +160,30 @@ class _Trainer:
 
     def _gradients(self, batch: Minibatch, key: Sequence[int]) -> tuple[Tensor, Sequence[Tensor], Statistics]:
         batch, generator, statistics = batch.to(self.device), self._generator(key), Statistics()
-        inputs, precision = self._inputs(batch), partial(mixed_precision, torch.device(self.device))
+        inputs = self._inputs(batch)
         if (features := inputs.get(extra_input(FEATURES))) is not None:
             chances = torch.rand((*features.shape[:2], 1, 1), generator=generator, device=self.device)
             features *= (chances >= DROPPED_FEATURES) / (1 - DROPPED_FEATURES)
-        with precision():
+        with mixed_precision(torch.device(self.device)):
             # A few images' own statistics would undo what the layers have learned.
             values = self.trunk.run(inputs, None if self.stream.plan.is_tuning else statistics)
-        outputs, boxes, rows = self._head_inputs(values, batch, generator)
-        with precision():
-            verdicts = self.head.outputs(rows)[0].float()
-        loss = losses.anchor_loss(outputs, self._anchors(batch), batch.targets)
-        loss = loss + losses.head_loss(verdicts, boxes, batch.targets)
+        loss = self._loss(values, batch, generator)[0]
         return loss.detach(), torch.autograd.grad(loss, list(self.trained.values())), statistics
+
+    def _loss(
+        self, values: Mapping[str, Tensor], batch: Minibatch, generator: torch.Generator
+    ) -> tuple[Tensor, dict[str, Tensor]]:
+        """Return the loss of the trunk's values, and the head's values."""
+        outputs, boxes, rows = self._head_inputs(values, batch, generator)
+        with mixed_precision(torch.device(self.device)):
+            judged = self.head.run(rows)
+        loss = losses.anchor_loss(outputs, self._anchors(batch), batch.targets)
+        return loss + losses.head_loss(judged[self.head.graph.outputs[0]].float(), boxes, batch.targets), judged
+
+    def _sample(self, number: int) -> list[Minibatch]:
+        return [
+            batch.to(self.device) for step in self.feed.round(number, self.pool.map, SAMPLED_BATCHES) for batch in step
+        ]
 
     def _generator(self, key: Sequence[int]) -> torch.Generator:
         seed = np.random.SeedSequence([self.feed.seed, *key]).generate_state(1)
@@ -181,9 +209,9 @@ class _Trainer:
         return outputs, boxes, {"pooled": pooled, "sides": losses.box_shapes(boxes, self.design.shape_unit)}
 
     def _values(self) -> Iterator[dict[str, Tensor]]:
-        for index, batch in enumerate(chain.from_iterable(self.feed.round(0, self.pool.map, RANGE_BATCHES))):
+        for index, batch in enumerate(self._sample(0)):
             with torch.no_grad():
-                values = self.trunk.run(self._inputs(batch := batch.to(self.device)))
+                values = self.trunk.run(self._inputs(batch))
                 values |= self._head_inputs(values, batch, self._generator([2, index]))[2]
             yield values
 
