@@ -36,6 +36,10 @@ UNCALIBRATED = (
     " a few labelled images: cascadekit train DATASET --from MODEL --out FILE"
 )
 
+# Once glibc has freed a block this large, it keeps smaller ones for reuse (see M_MMAP_THRESHOLD in mallopt(3)). Until
+# then it gives each image's arrays back to the system, and the page faults cost a tenth of a model's time.
+np.empty(2**24, np.uint8)
+
 
 @dataclass(frozen=True, eq=False)
 class Trace:

@@ -112,7 +112,7 @@ def _measure(
             region = labels[y, x]
             for channel in range(3):
                 histograms[region, np.uint32(channel * BINS + colours[y, x, channel] * BINS // 256)] += 1
-            histograms[region, np.uint32(3 * BINS + min(np.int32(contours[y, x] * np.float32(BINS)), BINS - 1))] += 1
+            histograms[region, np.uint32(3 * BINS + min(int(contours[y, x] * np.float32(BINS)), BINS - 1))] += 1
             if x + 1 == width or labels[y, x + 1] != region:
                 boxes[region, 0], boxes[region, 1] = min(boxes[region, 0], start), min(boxes[region, 1], y)
                 boxes[region, 2], boxes[region, 3] = max(boxes[region, 2], x + 1), y + 1

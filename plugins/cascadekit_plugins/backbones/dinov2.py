@@ -56,7 +56,9 @@ class Dinov2:
         parts = [self._linear(normed, f"{name}.attention.attention.{part}") for part in ("query", "key", "value")]
         mixed = node("MultiHeadAttention", *parts, num_heads=self.width // HEAD_WIDTH, domain=MICROSOFT)
         tokens = node("Add", tokens, self._linear(mixed, f"{name}.attention.output.dense", f"{name}.layer_scale1"))
-        hidden = node("Gelu", self._linear(self._norm(tokens, f"{name}.norm2"), f"{name}.mlp.fc1"))
+        hidden = self._linear(self._norm(tokens, f"{name}.norm2"), f"{name}.mlp.fc1")
+        # The quick form's error is far below that of rounding to 8 bits.
+        hidden = node("FastGelu", hidden, domain=MICROSOFT) if self.quantise else node("Gelu", hidden)
         return node("Add", tokens, self._linear(hidden, f"{name}.mlp.fc2", f"{name}.layer_scale2"))
 
     def _norm(self, x: str, name: str) -> str:
