@@ -1,6 +1,6 @@
 """Each model's recall and time per stage, and its speed against OpenCV's fast Selective Search."""
 
-from collections import defaultdict
+from collections import defaultdict, deque
 from contextlib import nullcontext
 
 import numpy as np
@@ -41,20 +41,23 @@ def run(args):
 def take_turns(cascades, examples, python):
     """Return each method's mean milliseconds, and the peer's boxes.
 
-    A shared machine's speed changes by half within seconds, so the methods take turns on every image.
+    A shared machine's speed changes by half within seconds, so the methods take turns on every image. Their order
+    rotates, as the first after the peer runs slower.
     """
     times, boxes, earlier = defaultdict(list), {}, examples[-1].image()
     with nullcontext() if python == "none" else started_peer(python) as peer:
         if peer:
             peer("selective search", earlier)
+        turns = deque(cascades.items())
         for example in examples:
             image = example.image()
             if peer:
                 elapsed, rects = peer("selective search", image)
                 times[PEER].append(elapsed)
                 boxes[example.id] = np.hstack([rects[:, :2], rects[:, :2] + rects[:, 2:]])
-            for name, cascade in cascades.items():
+            for name, cascade in turns:
                 times[name].append(milliseconds(cascade.propose, [image], warm_up=earlier))
+            turns.rotate()
             earlier = image
     return {name: float(np.mean(own)) for name, own in times.items()}, boxes
 
