@@ -70,12 +70,12 @@ def recall(cascade, examples):
         ("default", "voc2007", 3, (0.505, 0.641)),
         ("default", "coco", 1, (0.350, 0.494)),
         ("default", "fields", 3, (0.387, 0.533)),
-        ("fast", "voc2007", 3, (0.464, 0.589)),
-        ("fast", "fields", 3, (0.336, 0.467)),
+        ("fast", "voc2007", 3, (0.454, 0.586)),
+        ("fast", "fields", 3, (0.347, 0.477)),
         ("label-free", "voc2007", 3, (0.304, 0.469)),
         ("paper", "voc2007", 3, (0.173, 0.334)),
-        ("deep", "voc2007", 15, (0.641, 0.752)),
-        ("deep", "fields", 12, (0.530, 0.658)),
+        ("deep", "voc2007", 15, (0.653, 0.761)),
+        ("deep", "fields", 12, (0.528, 0.659)),
     ],
 )
 def test_recall(data, name, dataset, step, floors):

@@ -1,4 +1,4 @@
-# As `default`, but its network looks closer and also reads a frozen DINOv2. Needs cascadekit[deep].
+# As `default`, but its network looks three times and also reads a frozen DINOv2. Needs cascadekit[deep].
 max_side: 640
 max_gain: 10
 train: {layer_images: 200}
@@ -13,13 +13,13 @@ analyses:
     backbone: backbone
     encoder: mobilenetv4_conv_small.e2400_r224_in1k
     side: 256
-    zoom: 2.2
+    zoom: [1.5, 2.3]
     variety: 0.35
     scenes: 0.3
     epochs: 8
     rate: 0.003
 sources:
-  anchors: {count: 1000, small: 2700}
+  anchors: {count: 1800, small: 2000}
 layers:
   main:
     features:
@@ -28,5 +28,5 @@ layers:
     ranker: {name: mlp, width: 16, sharing: 0.3}
     refiner: {name: head, loose: 0.33}
     selectors:
-      coverage: {sharpness: 0.55, least_overlap: 0.53, favour: {anchor: 0.5}}
+      coverage: {sharpness: 0.5, least_overlap: 0.53, favour: {anchor: 0.5}}
     sampling: {best: 100, rest: 400}

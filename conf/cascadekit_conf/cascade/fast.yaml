@@ -1,4 +1,4 @@
-# The network of `default` with one look at the image, and fewer boxes.
+# The network of `default`, pruned, with one look at the image and fewer boxes.
 max_side: 640
 max_gain: 10
 min_share: 0.04
@@ -6,7 +6,7 @@ train: {layer_images: 500}
 analyses:
   network:
     encoder: mobilenetv4_conv_small.e2400_r224_in1k
-    side: 256
+    side: 272
     variety: 0.35
     scenes: 0.3
     epochs: 16
